@@ -10,6 +10,7 @@ const isRoot = process.getuid?.() === 0;
 const PROGRAMS = {
   bwrap: 'bubblewrap',
   git: 'git',
+  '/usr/sbin/nats-server': 'nats-server',
   prlimit: 'util-linux',
   socat: 'socat',
   ip: 'iproute2',

@@ -25,3 +25,10 @@ export const systemClock: Clock = {
 export function sleep(clock: Clock, ms: number): Promise<void> {
   return new Promise((resolve) => clock.at(clock.now() + ms, resolve));
 }
+
+/** What `work` gives, or `undefined` if it takes longer than `ms`. */
+export function within<Value>(clock: Clock, ms: number, work: Promise<Value>): Promise<Value | undefined> {
+  return new Promise((resolve, reject) => {
+    work.then(resolve, reject).finally(clock.at(clock.now() + ms, () => resolve(undefined)));
+  });
+}

@@ -63,7 +63,12 @@ export const configSchema = z.strictObject({
     ...scanSettings,
     server,
   }),
-  body: table({ log_level: text, start_timeout_secs: count.optional(), server }),
+  body: table({
+    log_level: text,
+    start_timeout_secs: count.default(30),
+    drain_timeout_secs: count.default(30),
+    server,
+  }),
   logging: table({ level: text }),
   http: table({ port }),
   brain: table({
@@ -97,4 +102,4 @@ export type Config = z.output<typeof configSchema>;
 
 /** Keys that are accepted, so that an existing file loads, but that nothing in this version reads. */
 export const IDLE_KEYS =
-  /^(body|logging|http|brain|heart|nerves|eyes|mouth)\.|^\w+\.server\.|^immune\.sandbox\./;
+  /^(logging|brain|heart|eyes|mouth)\.|^body\.log_level|^\w+\.server\.|^immune\.sandbox\./;

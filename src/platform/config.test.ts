@@ -15,7 +15,7 @@ test('keys of organs that are not there yet load, and are named as idle', () => 
     '\uFEFF[body]\r\nlog_level = "info"\r\n\r\n[muscle]\r\ndefault_sandbox = "none"\r\n[nerves.nats]\r\nurl = "x"\r\n',
   );
   expect(config.muscle.default_sandbox).toBe('none');
-  expect(idleKeys(config)).toEqual(['body.log_level', 'nerves.nats.url']);
+  expect(idleKeys(config)).toEqual(['body.log_level']);
 });
 
 test.each([

@@ -1,5 +1,5 @@
 import type { Call, Handlers, OrganName } from '../protocol/catalog.ts';
-import type { Envelope } from '../protocol/events.ts';
+import type { Envelope, EventPage } from '../protocol/events.ts';
 import type { Functions } from '../protocol/functions.ts';
 import type { Gateway } from '../protocol/models.ts';
 import type { Clock } from './clock.ts';
@@ -9,6 +9,8 @@ import type { Secrets } from './secrets.ts';
 /** Everything an organ gets from the wiring that it runs in. */
 export interface Host {
   readonly home: string;
+  /** `command`: the process ends with its call. Otherwise it stays, with all organs (`serve`) or one (`mesh`). */
+  readonly mode: 'command' | 'serve' | 'mesh';
   readonly clock: Clock;
   readonly secrets: Secrets;
   readonly functions: Functions;
@@ -16,13 +18,23 @@ export interface Host {
   config(): Config;
   models(): Promise<Gateway>;
   call: Call;
-  /** Tells whoever listens. `events` is called only if someone does. */
+  /** Says that these events are in the outbox. `events` is called only if someone in this process listens. */
   publish(events: () => Envelope[]): void;
   warn(message: string): void;
 }
 
 export interface Organ<Name extends OrganName> {
   handlers: Handlers<Name>;
+  /** Takes up what needs no call, such as timers, in a process that stays. `fail` ends that process. */
+  start?(fail: (cause: unknown) => void): Promise<void>;
+  /** Rejects, with the cause, if the organ cannot do its job. */
+  health?(): Promise<void>;
+  /** The organ's events past a cursor, or from the first. The mesh relays them to the bus. */
+  outbox?(after: string | undefined, limit: number): Promise<EventPage>;
+  /** Takes an event that another process put on the bus. It may come twice, and must have its effect once. */
+  consume?(event: Envelope): Promise<void>;
+  /** Starts nothing new, and resolves once the work under way is done. `close` may cut that short. */
+  drain?(): Promise<void>;
   /** Ends the work under way, so that every call returns soon. */
   close?(): Promise<void>;
   /** Lets go of files and connections, once every call has returned. */

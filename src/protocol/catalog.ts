@@ -3,37 +3,54 @@ import { bodyOperations } from './body.ts';
 import { immuneOperations } from './immune.ts';
 import { microvmOperations } from './microvm.ts';
 import { muscleOperations } from './muscle.ts';
+import { nervesOperations } from './nerves.ts';
 import type { CallContext, Operation } from './operation.ts';
 import { scanOperations } from './scan.ts';
 import { seccompOperations } from './seccomp.ts';
 import { spineOperations } from './spine.ts';
 
-const catalog = {
-  ...spineOperations,
-  ...muscleOperations,
-  ...microvmOperations,
-  ...immuneOperations,
-  ...seccompOperations,
-  ...scanOperations,
-  ...bodyOperations,
-};
-
-export const operations: ReadonlyMap<string, Operation> = new Map(Object.entries(catalog));
-
+/**
+ * The one list of organs. The command line, both wirings, the supervisor and the HTTP API follow from it.
+ * `needs` names the organs that must be up before this one starts, and that stop only after it has.
+ */
 export const ORGANS = {
-  spine: 'Durable workflows',
-  muscle: 'Sandboxed commands',
-  immune: 'The command guard, dependency scans and seccomp profiles',
-  body: 'Set-up and health',
+  spine: { summary: 'Durable workflows', needs: ['nerves', 'muscle', 'immune'], operations: spineOperations },
+  muscle: {
+    summary: 'Sandboxed commands',
+    needs: ['nerves', 'immune'],
+    operations: { ...muscleOperations, ...microvmOperations },
+  },
+  immune: {
+    summary: 'The command guard, dependency scans and seccomp profiles',
+    needs: ['nerves'],
+    operations: { ...immuneOperations, ...seccompOperations, ...scanOperations },
+  },
+  nerves: { summary: 'Events and the bus', needs: [], operations: nervesOperations },
+  body: { summary: 'Set-up, health and supervision', needs: [], operations: bodyOperations },
 } as const;
 
 export type OrganName = keyof typeof ORGANS;
-export type OperationName = keyof typeof catalog;
-export type Input<Name extends OperationName> = z.input<(typeof catalog)[Name]['input']>;
-export type Output<Name extends OperationName> = z.output<(typeof catalog)[Name]['output']>;
+export const ORGAN_NAMES = Object.keys(ORGANS) as OrganName[];
+
+export function organOf(operation: string): OrganName {
+  return operation.slice(0, operation.indexOf('.')) as OrganName;
+}
+
+type Merged<Union> = (Union extends unknown ? (each: Union) => void : never) extends (all: infer All) => void
+  ? All
+  : never;
+type Catalog = Merged<(typeof ORGANS)[OrganName]['operations']>;
+
+export const operations: ReadonlyMap<string, Operation> = new Map(
+  Object.values(ORGANS).flatMap((organ) => Object.entries(organ.operations)),
+);
+
+export type OperationName = keyof Catalog;
+export type Input<Name extends OperationName> = z.input<Catalog[Name]['input']>;
+export type Output<Name extends OperationName> = z.output<Catalog[Name]['output']>;
 
 /** An input after it was checked and its defaults filled in, as a handler gets it. */
-export type Request<Name extends OperationName> = z.output<(typeof catalog)[Name]['input']>;
+export type Request<Name extends OperationName> = z.output<Catalog[Name]['input']>;
 
 export type Call = <Name extends OperationName>(
   name: Name,

@@ -1,25 +1,36 @@
 import * as z from 'zod';
-import type { Json } from './json.ts';
+import { json } from './any-json.ts';
 
 export const eventName = z
   .string()
   .max(200)
   .regex(/^[\w-]+(\.[\w-]+)*$/, 'must be words joined by dots, such as build.finished');
 
+export const eventId = z.string().min(1).max(200);
+
 /** What every event travels in. */
-export type Envelope = {
-  id: string;
-  /** The event's name and the version of its payload: `spine.node.completed/1`. */
-  schema: string;
-  /** The organ that emitted it. */
-  source: string;
-  at: string;
-  /** Shared by everything that one request set off. For a run and its children, the run's id. */
-  trace: string;
-  /** The id of the event or journal entry that caused this one. */
-  cause: string | null;
-  payload: Json;
-};
+export const envelope = z.object({
+  id: eventId,
+  schema: z
+    .string()
+    .regex(/^[\w-]+(\.[\w-]+)*\/\d+$/, 'must be a name and a version, such as build.finished/1')
+    .describe("The event's name and the version of its payload"),
+  source: z.string().describe('The organ that emitted it'),
+  at: z.iso.datetime({ offset: true }),
+  trace: z
+    .string()
+    .describe("Shared by all that one request set off. For a run and its children, the run's id"),
+  cause: z.string().nullable().describe('The id of the event or journal entry that caused this one'),
+  payload: json,
+});
+export type Envelope = z.output<typeof envelope>;
+
+export const eventPage = z.object({
+  events: z.array(envelope),
+  cursor: z.string().describe('Give it as `after` to get the events that follow'),
+  more: z.boolean().describe('Whether more may follow at once'),
+});
+export type EventPage = z.output<typeof eventPage>;
 
 export function schemaOf(name: string): string {
   return `${name}/1`;

@@ -1,4 +1,4 @@
-import type * as z from 'zod';
+import * as z from 'zod';
 import type { ExitCode } from './errors.ts';
 
 /** The one definition of an operation. Its command, its `call:` and its reference page derive from this. */
@@ -10,6 +10,15 @@ export interface Operation<Input extends z.ZodObject = z.ZodObject, Output exten
   effect: 'read' | 'write' | 'external';
   /** Never for a workflow's `call:` or a model's tool. */
   operatorOnly?: true;
+  /** Called again with the same `CallContext.id`, it has its effect only once. So a call that was lost is repeated. */
+  repeatable?: true;
+  /** It runs in the process that calls it, also while a mesh is up. */
+  local?: true;
+  /**
+   * The output field that lists what is new. Such an operation takes the `following` fields and gives a `cursor`,
+   * and its command has `--follow`.
+   */
+  follows?: string;
   /** A short top-level command, beside `<organ> <verb>`. */
   command?: string;
   /** Input fields that a command line may give without their flag, in order. */
@@ -23,6 +32,11 @@ export function operation<Input extends z.ZodObject, Output extends z.ZodType>(
   return definition;
 }
 
+export const following = {
+  after: z.string().max(1000).optional().describe('Only what came after this cursor, from an earlier answer'),
+  wait_ms: z.int().min(0).max(60_000).default(0).describe('If there is nothing new, wait this long for it'),
+};
+
 /** Who makes a call. The surface or organ that makes it fills this in; no input can. */
 export interface Caller {
   /**
@@ -31,7 +45,7 @@ export interface Caller {
    */
   kind: 'operator' | 'workflow' | 'agent';
   name: string;
-  via: 'cli' | 'terminal' | 'library' | 'workflow';
+  via: 'cli' | 'terminal' | 'library' | 'http' | 'bus' | 'workflow';
   /** Where the caller's relative paths start. For a workflow or an agent, also its workspace. */
   cwd: string;
   /** The run on whose behalf the call is made. */
@@ -43,4 +57,6 @@ export interface Caller {
 export interface CallContext {
   caller: Caller;
   signal?: AbortSignal;
+  /** Names this one call, and stays the same when it is repeated. What it creates may take it as its own id. */
+  id?: string;
 }

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { json, jsonObject } from './any-json.ts';
 import { EXIT, type ExitCode } from './errors.ts';
-import { eventName } from './events.ts';
+import { eventName, eventPage } from './events.ts';
 import { pastRuns, unreadRuns, verdict } from './immune.ts';
 import { operation } from './operation.ts';
 import { cause, type RunView, runStatus, runSummary, runView, snapshot } from './runs.ts';
@@ -148,6 +148,21 @@ export const spineOperations = {
       duplicate: z.boolean(),
       runs: z.array(runSummary).describe('The runs that took it'),
     }),
+  }),
+  'spine.events': operation({
+    description: 'Read the events that the journal holds, oldest first',
+    effect: 'read',
+    operatorOnly: true,
+    input: z.strictObject({
+      after: z.string().optional().describe('A cursor from an earlier answer'),
+      back: z
+        .int()
+        .nonnegative()
+        .default(100)
+        .describe('With no cursor, start about this many records before the end'),
+      limit: z.int().positive().max(1000).default(100).describe('About how many to read'),
+    }),
+    output: eventPage,
   }),
   'spine.runs': operation({
     description: 'List runs, newest first',

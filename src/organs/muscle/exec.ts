@@ -41,7 +41,7 @@ export async function exec(
   host: Host,
   standby: Standby,
   request: Request<'muscle.exec'>,
-  context: Required<CallContext>,
+  context: CallContext & { signal: AbortSignal },
 ): Promise<CommandResult> {
   const { caller, signal } = context;
   const job = admit(request, caller, host.config());

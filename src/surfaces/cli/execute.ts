@@ -7,7 +7,8 @@ import { isObject, type JsonObject, parseJson } from '../../protocol/json.ts';
 import type { CommandResult } from '../../protocol/muscle.ts';
 import type { CallContext } from '../../protocol/operation.ts';
 import { runView } from '../../protocol/runs.ts';
-import { openEmbedded, type Wiring } from '../../wiring/embedded.ts';
+import { openEmbedded } from '../../wiring/embedded.ts';
+import type { Wiring } from '../../wiring/hosting.ts';
 import { inert, paint } from './text.ts';
 
 export type Format = 'text' | 'json' | 'jsonl';

@@ -81,7 +81,7 @@ function buildProgram(words: readonly string[], onError: (command: Command) => v
       process.exitCode = (await import('../hooks/hook.ts')).hook(host);
     });
   program.commandsGroup('Organs, each with all its operations:');
-  for (const [organ, summary] of Object.entries(ORGANS)) {
+  for (const [organ, { summary }] of Object.entries(ORGANS)) {
     const group = add(program, organ, summary);
     for (const [name, operation] of operations) {
       if (name.startsWith(`${organ}.`))

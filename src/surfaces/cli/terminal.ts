@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { CommandResult } from '../../protocol/muscle.ts';
 import type { CallContext } from '../../protocol/operation.ts';
 import type { RunView, WaitView } from '../../protocol/runs.ts';
-import type { Wiring } from '../../wiring/embedded.ts';
+import type { Wiring } from '../../wiring/hosting.ts';
 import { isRun } from './present.ts';
 import { presentFindings } from './present-guard.ts';
 import { presentProgress, presentQuestion } from './present-run.ts';

@@ -1,0 +1,161 @@
+import { systemClock, within } from '../platform/clock.ts';
+import { loadConfig } from '../platform/config.ts';
+import { findHome } from '../platform/home.ts';
+import type { Host, Organ } from '../platform/host.ts';
+import { Secrets } from '../platform/secrets.ts';
+import { type Call, type OrganName, operations, organOf } from '../protocol/catalog.ts';
+import { AutonomicError } from '../protocol/errors.ts';
+import type { Envelope } from '../protocol/events.ts';
+import type { Functions } from '../protocol/functions.ts';
+import type { CallContext } from '../protocol/operation.ts';
+import { suggest } from '../protocol/suggest.ts';
+import { check, describeFaults } from '../protocol/validation.ts';
+
+/** What a surface needs of a wiring. */
+export interface Wiring {
+  call: Call;
+  /** Returns a function that ends the subscription. */
+  subscribe(listener: (event: Envelope) => void): () => void;
+  close(): Promise<void>;
+}
+
+/** The wiring of a process that stays. */
+export interface Resident extends Wiring {
+  readonly host: Host;
+  /** Resolves once its organs serve. `fail` is told if one of them can no longer. */
+  start(fail: (cause: unknown) => void): Promise<void>;
+  /** Rejects with the cause. */
+  health(): Promise<void>;
+  /** Lets the work under way finish, for at most `drain_timeout_secs`, and then closes. */
+  stop(): Promise<void>;
+}
+
+export interface Options {
+  home?: string;
+  functions?: Functions;
+  warn(message: string): void;
+}
+
+/** Where a process stands among the organs. */
+interface Place {
+  mode: Host['mode'];
+  /** Those that it starts. Any other is loaded when it is first called. */
+  starts: readonly OrganName[];
+  /** Makes the call if it belongs to another process. */
+  forward?(name: string, input: unknown, context: CallContext): Promise<unknown> | undefined;
+  onPublish?(): void;
+}
+
+export type AnyOrgan = Omit<Organ<never>, 'handlers'> & { handlers: object };
+type Handler = (input: unknown, context: CallContext) => unknown;
+
+async function load(name: OrganName, host: Host): Promise<AnyOrgan> {
+  return (await import(`../organs/${name}/operations.ts`)).createOrgan(host);
+}
+
+function once<Value>(make: () => Value): () => Value {
+  let value: Value | undefined;
+  return () => (value ??= make());
+}
+
+/** Holds a call to its operation's schema and its caller's ceiling. Returns the checked input. */
+function admit(name: string, input: unknown, { caller }: CallContext): unknown {
+  const operation = operations.get(name);
+  if (!operation) {
+    throw new AutonomicError('not_found', `There is no operation "${name}"`, {
+      hint: suggest(name, [...operations.keys()]),
+    });
+  }
+  if (operation.operatorOnly && caller.kind !== 'operator') {
+    throw new AutonomicError('forbidden', `Only the operator may call ${name}`);
+  }
+  const { value, faults } = check(operation.input, input);
+  if (faults) throw new AutonomicError('invalid_input', describeFaults(faults));
+  return value;
+}
+
+/** Hosts organs in this process. Both wirings are made of this. */
+export function hostOrgans(
+  options: Options,
+  place: Place,
+): Resident & { organ(name: OrganName): Promise<AnyOrgan> } {
+  const organs = new Map<OrganName, Promise<AnyOrgan>>();
+  const calls = new Set<Promise<unknown>>();
+  const listeners = new Set<(event: Envelope) => void>();
+  let closing: Promise<void> | undefined;
+
+  function organ(name: OrganName): Promise<AnyOrgan> {
+    const loading = organs.get(name) ?? load(name, host);
+    organs.set(name, loading);
+    return loading;
+  }
+
+  async function loaded(): Promise<AnyOrgan[]> {
+    return (await Promise.allSettled(organs.values())).flatMap((each) =>
+      each.status === 'fulfilled' ? [each.value] : [],
+    );
+  }
+
+  async function dispatch(name: string, input: unknown, context: CallContext): Promise<unknown> {
+    if (closing) throw new AutonomicError('closed', `Cannot call ${name} after close()`);
+    const request = admit(name, input, context);
+    const forwarded = place.forward?.(name, input, context);
+    if (forwarded) return forwarded;
+    const handlers = (await organ(organOf(name))).handlers as Record<string, Handler>;
+    return handlers[name]?.(request, context);
+  }
+
+  function call(name: string, input: unknown, context: CallContext): Promise<unknown> {
+    const result = dispatch(name, input, context).finally(() => calls.delete(result));
+    calls.add(result);
+    return result;
+  }
+
+  async function release(): Promise<void> {
+    const all = await loaded();
+    await Promise.all(all.map((each) => each.close?.()));
+    await Promise.allSettled(calls);
+    await Promise.all(all.map((each) => each.dispose?.()));
+  }
+  const close = (): Promise<void> => (closing ??= release());
+
+  const host: Host = {
+    home: findHome(options.home),
+    mode: place.mode,
+    clock: systemClock,
+    secrets: new Secrets(process.env),
+    functions: options.functions ?? new Map(),
+    config: once(() => loadConfig(host.home, host.secrets)),
+    models: once(async () => (await import('../platform/models/gateway.ts')).createGateway(host)),
+    call: call as Call,
+    publish(events) {
+      place.onPublish?.();
+      if (listeners.size === 0) return;
+      for (const event of events()) for (const listener of listeners) listener(event);
+    },
+    warn: (message) => options.warn(host.secrets.redact(message)),
+  };
+
+  return {
+    host,
+    organ,
+    call: host.call,
+    subscribe(listener) {
+      listeners.add(listener);
+      return () => listeners.delete(listener);
+    },
+    async start(fail) {
+      host.config();
+      for (const name of place.starts) await (await organ(name)).start?.(fail);
+    },
+    async health() {
+      await Promise.all((await loaded()).map((each) => each.health?.()));
+    },
+    async stop() {
+      const drained = Promise.allSettled((await loaded()).map((each) => each.drain?.()));
+      await within(host.clock, host.config().body.drain_timeout_secs * 1000, drained);
+      await close();
+    },
+    close,
+  };
+}
