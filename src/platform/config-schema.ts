@@ -9,6 +9,9 @@ const text = z.string().optional();
 const flag = z.boolean().optional();
 const count = z.int().positive();
 const port = z.int().min(0).max(65_535).optional();
+const hostName = z
+  .string()
+  .regex(/^([\w.-]+|\[[\da-f:]+\])$/i, 'must be a name with no scheme or port, such as agents.example.com');
 const usd = z.number().nonnegative().optional();
 
 function table<Shape extends z.ZodRawShape>(shape: Shape): z.ZodPrefault<z.ZodObject<Shape, z.core.$strict>> {
@@ -70,7 +73,11 @@ export const configSchema = z.strictObject({
     server,
   }),
   logging: table({ level: text }),
-  http: table({ port }),
+  http: table({
+    port: port.default(7420),
+    host: z.string().min(1).default('127.0.0.1'),
+    allowed_hosts: z.array(hostName).default([]),
+  }),
   brain: table({
     embedding_model: text,
     knowledge_graph_path: text,

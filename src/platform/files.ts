@@ -26,3 +26,7 @@ export function errorCode(error: unknown): string | undefined {
 export function packageFile(...parts: string[]): string {
   return join(dirname(createRequire(import.meta.url).resolve('autonomic/package.json')), ...parts);
 }
+
+export function manifest(): { version: string; description: string } {
+  return JSON.parse(readFileSync(packageFile('package.json'), 'utf8'));
+}

@@ -46,6 +46,12 @@ export function failureOf(error: unknown, fallbackCode = 'internal'): Failure {
   return { code: error.code, message: error.message, ...(error.hint && { hint: error.hint }) };
 }
 
+/** An error as `--json` prints it, and as the HTTP API answers it. */
+export function errorDocument(error: unknown): { error: Failure & { problems?: Problem[] } } {
+  const problems = error instanceof AutonomicError ? error.problems : undefined;
+  return { error: { ...failureOf(error), problems } };
+}
+
 /** One error for everything that is wrong with a file, a line for each problem. */
 export function refusal(code: string, problems: Problem[]): AutonomicError {
   const lines = problems.map(({ file, line, column, path, message, hint }) => {

@@ -1,0 +1,55 @@
+import { type Context, Hono } from 'hono';
+import { newId } from '../../platform/ids.ts';
+import type { Call } from '../../protocol/catalog.ts';
+import { AutonomicError } from '../../protocol/errors.ts';
+import type { CallContext, Caller } from '../../protocol/operation.ts';
+import { suggest } from '../../protocol/suggest.ts';
+import { streamEvents } from './events.ts';
+import type { Env } from './guards.ts';
+import { readInput } from './input.ts';
+import { openApiDocument } from './openapi.ts';
+import { EVENTS_PATH, hasEvents, type Route } from './routes.ts';
+
+/** The routes that follow from the operations. Streams end at `closing`, and calls go on. */
+export function api(routes: readonly Route[], call: Call, caller: Caller, closing: AbortSignal): Hono<Env> {
+  const app = new Hono<Env>();
+
+  function contextOf({ env: { outgoing } }: Context<Env>, alsoEndsAt?: AbortSignal): Required<CallContext> {
+    const gone = new AbortController();
+    const abort = (): void => gone.abort(new AutonomicError('interrupted', 'The connection has closed'));
+    alsoEndsAt?.addEventListener('abort', abort);
+    outgoing.once('close', () => {
+      alsoEndsAt?.removeEventListener('abort', abort);
+      if (!outgoing.writableFinished) abort();
+    });
+    return { caller, signal: gone.signal, id: newId() };
+  }
+
+  for (const { path, name } of routes) {
+    app.post(path, async (c) => {
+      const context = contextOf(c);
+      return c.json(await call(name, (await readInput(c.env.incoming)) as never, context));
+    });
+  }
+  if (hasEvents(routes)) {
+    app.get(EVENTS_PATH, (c) => {
+      const context = contextOf(c, closing);
+      return streamEvents(c, (input) => call('nerves.tail', input, context), context.signal);
+    });
+  }
+  app.get('/openapi.json', (c) => c.json(openApiDocument(routes)));
+  return app;
+}
+
+/** Refuses a request that no route of `app` took, and says what would have been taken. */
+export function refuseUnrouted(app: Hono<Env>, c: Context<Env>): never {
+  const routes = app.routes.filter(({ method }) => method !== 'ALL');
+  const allowed = routes.find(({ path }) => path === c.req.path)?.method;
+  if (allowed) {
+    c.header('Allow', allowed === 'GET' ? 'GET, HEAD' : allowed);
+    throw new AutonomicError('method_not_allowed', `${c.req.path} takes only ${allowed}`);
+  }
+  const asked = c.req.path.slice(0, 100);
+  const paths = routes.map(({ path }) => path);
+  throw new AutonomicError('not_found', `There is no route ${asked}`, { hint: suggest(asked, paths) });
+}

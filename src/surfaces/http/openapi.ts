@@ -1,0 +1,90 @@
+import * as z from 'zod';
+import { manifest } from '../../platform/files.ts';
+import { organOf } from '../../protocol/catalog.ts';
+import { envelope } from '../../protocol/events.ts';
+import { nervesOperations } from '../../protocol/nerves.ts';
+import { EVENTS_PATH, hasEvents, type Route } from './routes.ts';
+
+const failure = z.object({
+  error: z.object({
+    code: z.string(),
+    message: z.string(),
+    hint: z.string().optional(),
+    problems: z
+      .array(z.looseObject({ file: z.string(), line: z.int().optional(), message: z.string() }))
+      .optional(),
+  }),
+});
+
+const FAILS = { default: { $ref: '#/components/responses/Error' } };
+
+function schemaOf(schema: z.ZodType, io: 'input' | 'output'): z.core.JSONSchema.BaseSchema {
+  const { $schema, ...described } = z.toJSONSchema(schema, {
+    io,
+    override({ jsonSchema }) {
+      // The name of a field's flag is for the command line only.
+      delete jsonSchema.flag;
+      // A later version may add fields to a result.
+      if (io === 'output' && jsonSchema.additionalProperties === false)
+        delete jsonSchema.additionalProperties;
+    },
+  });
+  return described;
+}
+
+function answer(description: string, schema: z.ZodType, type = 'application/json'): object {
+  return { description, content: { [type]: { schema: schemaOf(schema, 'output') } } };
+}
+
+function describeCall({ name, operation }: Route): object {
+  const schema = schemaOf(operation.input, 'input');
+  return {
+    operationId: name,
+    summary: operation.description,
+    tags: [organOf(name)],
+    requestBody: { required: schema.required !== undefined, content: { 'application/json': { schema } } },
+    responses: { 200: answer('The result', operation.output), ...FAILS },
+  };
+}
+
+function describeEvents(): object {
+  const { event, after } = nervesOperations['nerves.tail'].input.shape;
+  return {
+    operationId: 'events',
+    summary: 'Follow the events from now on, or from where an earlier stream ended',
+    parameters: [
+      { name: 'event', in: 'query', schema: schemaOf(event, 'input') },
+      { name: 'Last-Event-ID', in: 'header', schema: schemaOf(after, 'input') },
+    ],
+    responses: { 200: answer('The data of each message', envelope, 'text/event-stream'), ...FAILS },
+  };
+}
+
+function describeHealth(): object {
+  const health = z.object({ ok: z.boolean() });
+  return {
+    operationId: 'health',
+    summary: 'Tell whether the server can do its job',
+    security: [],
+    responses: { 200: answer('It can', health), 503: answer('It cannot', health), ...FAILS },
+  };
+}
+
+export function openApiDocument(routes: readonly Route[]): object {
+  const { version, description } = manifest();
+  return {
+    openapi: '3.1.0',
+    info: { title: 'Autonomic', version, description },
+    servers: [{ url: '/' }],
+    security: [{ token: [] }],
+    paths: {
+      '/health': { get: describeHealth() },
+      ...(hasEvents(routes) && { [EVENTS_PATH]: { get: describeEvents() } }),
+      ...Object.fromEntries(routes.map((route) => [route.path, { post: describeCall(route) }])),
+    },
+    components: {
+      securitySchemes: { token: { type: 'http', scheme: 'bearer' } },
+      responses: { Error: answer('Why the request failed', failure) },
+    },
+  };
+}
