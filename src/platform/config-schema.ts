@@ -109,4 +109,4 @@ export type Config = z.output<typeof configSchema>;
 
 /** Keys that are accepted, so that an existing file loads, but that nothing in this version reads. */
 export const IDLE_KEYS =
-  /^(logging|brain|heart|eyes|mouth)\.|^body\.log_level|^\w+\.server\.|^immune\.sandbox\./;
+  /^(logging|brain|heart|eyes|mouth)\.|^body\.log_level|^(body|nerves)\.server\.|^immune\.sandbox\./;

@@ -7,6 +7,7 @@ import { type Call, type OrganName, operations, organOf } from '../protocol/cata
 import { AutonomicError } from '../protocol/errors.ts';
 import type { Envelope } from '../protocol/events.ts';
 import type { Functions } from '../protocol/functions.ts';
+import type { JsonObject } from '../protocol/json.ts';
 import type { CallContext } from '../protocol/operation.ts';
 import { suggest } from '../protocol/suggest.ts';
 import { check, describeFaults } from '../protocol/validation.ts';
@@ -32,6 +33,8 @@ export interface Resident extends Wiring {
 
 export interface Options {
   home?: string;
+  /** Keys that take the place of those in config.toml. */
+  overrides?: JsonObject;
   functions?: Functions;
   warn(message: string): void;
 }
@@ -125,7 +128,7 @@ export function hostOrgans(
     clock: systemClock,
     secrets: new Secrets(process.env),
     functions: options.functions ?? new Map(),
-    config: once(() => loadConfig(host.home, host.secrets)),
+    config: once(() => loadConfig(host.home, host.secrets, options.overrides)),
     models: once(async () => (await import('../platform/models/gateway.ts')).createGateway(host)),
     call: call as Call,
     publish(events) {

@@ -1,20 +1,25 @@
 import { constants } from 'node:os';
 import { createInterface } from 'node:readline';
+import { newId } from '../../platform/ids.ts';
 import { operator } from '../../platform/operator.ts';
 import { type OperationName, operations } from '../../protocol/catalog.ts';
-import { AutonomicError, EXIT, exitCodeOf, failureOf } from '../../protocol/errors.ts';
+import { AutonomicError, EXIT, errorDocument, exitCodeOf, failureOf } from '../../protocol/errors.ts';
 import { isObject, type JsonObject, parseJson } from '../../protocol/json.ts';
 import type { CommandResult } from '../../protocol/muscle.ts';
 import type { CallContext } from '../../protocol/operation.ts';
 import { runView } from '../../protocol/runs.ts';
 import { openEmbedded } from '../../wiring/embedded.ts';
 import type { Wiring } from '../../wiring/hosting.ts';
+import { follow } from './follow.ts';
+import type { Format, Invocation } from './invocation.ts';
+import { onFirstSignal } from './signals.ts';
 import { inert, paint } from './text.ts';
-
-export type Format = 'text' | 'json' | 'jsonl';
 
 /** A screenful. A program gets the operation's own default. */
 const RUNS_FOR_PEOPLE = 20;
+
+/** The processes that these start read config.toml themselves. */
+const STARTS_ORGANS = ['body.start', 'body.restart'];
 
 function printJson(value: unknown): void {
   process.stdout.write(`${JSON.stringify(value)}\n`);
@@ -24,7 +29,7 @@ function printJson(value: unknown): void {
 export function reportError(error: unknown, format: Format): number {
   const failure = failureOf(error);
   const known = error instanceof AutonomicError ? error : undefined;
-  if (format !== 'text') printJson({ error: { ...failure, problems: known?.problems } });
+  if (format !== 'text') printJson(errorDocument(error));
   else {
     const message = known?.problems
       ? failure.message
@@ -78,7 +83,7 @@ async function callEachLine(
     try {
       const input = parseJson(line.trim());
       if (!isObject(input)) throw new AutonomicError('invalid_input', `Line ${number} is not a JSON object`);
-      const result = await wiring.call(name, { ...flags, ...input } as never, context);
+      const result = await wiring.call(name, { ...flags, ...input } as never, { ...context, id: newId() });
       printJson(result);
       worst = Math.max(worst, operations.get(name)?.exitCode?.(result) ?? EXIT.done);
     } catch (error) {
@@ -89,35 +94,51 @@ async function callEachLine(
 }
 
 /** Calls an operation for the command line, prints its result, and returns the exit code. */
-export async function execute(name: OperationName, input: JsonObject, format: Format): Promise<number> {
-  const wiring = openEmbedded({ warn: (message) => process.stderr.write(`warning: ${inert(message)}\n`) });
-  const interruption = new AbortController();
-  const context = { caller: operator('cli'), signal: interruption.signal };
-  let signalled: number | undefined;
-  // The first signal stops the work in good order. A second finds no handler, and ends the process.
-  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
-    process.once(signal, () => {
-      signalled = 128 + constants.signals[signal];
-      interruption.abort(new AutonomicError('interrupted', `Interrupted by ${signal}`));
-      void wiring.close();
+export async function execute(
+  name: OperationName,
+  input: JsonObject,
+  { format, options }: Invocation,
+  isFollowed = false,
+): Promise<number> {
+  if (options.overrides && STARTS_ORGANS.includes(name)) {
+    throw new AutonomicError('invalid_input', '--set does not reach the processes of a mesh', {
+      hint: 'Put the keys in config.toml.',
     });
   }
+  const wiring = openEmbedded(options);
+  const interruption = new AbortController();
+  const context = { caller: operator('cli'), signal: interruption.signal, id: newId() };
+  let signalled: number | undefined;
+  onFirstSignal((signal) => {
+    signalled = 128 + constants.signals[signal];
+    interruption.abort(new AutonomicError('interrupted', `Interrupted by ${signal}`));
+    void wiring.close();
+  });
 
-  let code: number;
+  async function presenter(): Promise<((result: unknown) => string) | undefined> {
+    if (format !== 'text') return undefined;
+    const { present } = await import('./present.ts');
+    return (result) => present(name, result, input);
+  }
+
+  const { follows, exitCode } = operations.get(name) ?? {};
+  let code: number = EXIT.done;
   try {
-    if (format === 'jsonl') code = await callEachLine(wiring, name, input, context);
+    if (isFollowed && follows) {
+      const call = (page: JsonObject): Promise<unknown> =>
+        wiring.call(name, page as never, { ...context, id: newId() });
+      await follow(follows, input, call, await presenter());
+    } else if (format === 'jsonl') code = await callEachLine(wiring, name, input, context);
     else {
       const defaults = name === 'spine.runs' && format === 'text' ? { limit: RUNS_FOR_PEOPLE } : undefined;
       const result = await callOnce(wiring, name, { ...defaults, ...input }, context);
-      const text =
-        format === 'json'
-          ? JSON.stringify(result)
-          : (await import('./present.ts')).present(name, result, input);
+      const text = ((await presenter()) ?? JSON.stringify)(result);
       if (text) process.stdout.write(`${text}\n`);
-      code = operations.get(name)?.exitCode?.(result) ?? EXIT.done;
+      code = exitCode?.(result) ?? EXIT.done;
     }
   } catch (error) {
-    code = reportError(error, format);
+    // A signal is how following ends.
+    if (!(isFollowed && signalled)) code = reportError(error, format);
   }
   await wiring.close();
   return signalled ?? code;

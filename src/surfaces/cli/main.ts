@@ -1,24 +1,41 @@
-import { readFileSync } from 'node:fs';
-import { Command, CommanderError, Option } from 'commander';
-import { errorCode, packageFile } from '../../platform/files.ts';
-import { type OperationName, ORGANS, operations } from '../../protocol/catalog.ts';
+import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
+import { errorCode, manifest } from '../../platform/files.ts';
+import {
+  type OperationName,
+  ORGAN_NAMES,
+  ORGANS,
+  type OrganName,
+  operations,
+} from '../../protocol/catalog.ts';
 import { AutonomicError, EXIT } from '../../protocol/errors.ts';
 import type { JsonObject } from '../../protocol/json.ts';
-import type { Operation } from '../../protocol/operation.ts';
+import { following, type Operation } from '../../protocol/operation.ts';
 import { EDITORS } from '../hooks/editors.ts';
-import { execute, type Format, reportError } from './execute.ts';
+import { execute, reportError } from './execute.ts';
 import { flagsOf } from './flags.ts';
+import { addSharedFlags, formatOf, invocationOf } from './invocation.ts';
 
-function formatOf({ json, jsonl }: { json?: boolean; jsonl?: boolean }): Format {
-  return jsonl ? 'jsonl' : json ? 'json' : 'text';
+/** These two are there to run and connect the others, and have nothing to serve alone. */
+const NEVER_ALONE: readonly OrganName[] = ['body', 'nerves'];
+
+function addFlags(command: Command): Command {
+  return addSharedFlags(command).option(
+    '--jsonl',
+    'Read one input from each line of stdin, and print one result on each line',
+  );
 }
 
-function addFormats(command: Command): Command {
-  return command
-    .option('--json', 'Print one JSON document, and nothing else')
-    .addOption(
-      new Option('--jsonl', 'Read one input from each line of stdin, and print one result on each line'),
-    );
+function readPort(text: string): number {
+  if (/^\d+$/.test(text) && Number(text) <= 65_535) return Number(text);
+  throw new InvalidArgumentError('A port is a number from 0 to 65535.');
+}
+
+function bindServe(command: Command, organ?: OrganName): void {
+  const key = organ ? `[${organ}.server] port, else [http] port` : '[http] port';
+  command.option('--port <n>', `The port, or 0 for a free one (default: ${key})`, readPort);
+  addSharedFlags(command).action(async ({ port }) => {
+    await (await import('./serve.ts')).serve({ organ, port }, invocationOf(command));
+  });
 }
 
 /** Gives a command its operation's input fields, as flags and as arguments. */
@@ -30,11 +47,16 @@ function bind(command: Command, name: OperationName, operation: Operation): void
   const usage = positional.map(({ field, required }) => (required ? `<${field}>` : `[${field}]`)).join(' ');
   // Optional to the parser, since a flag or a line of stdin may give them instead.
   for (const { field, description } of positional) command.argument(`[${field}]`, description);
-  for (const flag of flags)
-    for (const option of flag.options)
-      command.addOption(positional.includes(flag) ? option.hideHelp() : option);
+  for (const flag of flags) {
+    const isHidden = positional.includes(flag) || (operation.follows && flag.field in following);
+    for (const option of flag.options) command.addOption(isHidden ? option.hideHelp() : option);
+  }
+  if (operation.follows) {
+    const description = 'Keep printing what is new. With --json, one item on each line';
+    command.addOption(new Option('-f, --follow', description).conflicts('jsonl'));
+  }
 
-  addFormats(command.usage(`${usage} [options]`.trim())).action(async () => {
+  addFlags(command.usage(`${usage} [options]`.trim())).action(async () => {
     const given = command.optsWithGlobals();
     const input: JsonObject = {};
     for (const flag of flags) {
@@ -46,14 +68,14 @@ function bind(command: Command, name: OperationName, operation: Operation): void
         input[flag.field] = argument === undefined ? value : flag.read(argument, value);
       else if (flag.required && !given.jsonl) command.error(`missing ${flag.field}`);
     }
-    process.exitCode = await execute(name, input, formatOf(given));
+    process.exitCode = await execute(name, input, invocationOf(command), given.follow);
   });
 }
 
-/** Every command but `hook` is derived from an operation. Only one that the words name is worked out in full. */
+/** Every command but `hook` and `serve` is derived from an operation. Only one that the words name is worked out in full. */
 function buildProgram(words: readonly string[], onError: (command: Command) => void): Command {
-  const { version, description } = JSON.parse(readFileSync(packageFile('package.json'), 'utf8'));
-  const program = addFormats(
+  const { version, description } = manifest();
+  const program = addFlags(
     new Command('autonomic').description(description).version(version).enablePositionalOptions(),
   );
   program
@@ -75,18 +97,24 @@ function buildProgram(words: readonly string[], onError: (command: Command) => v
   program.exitOverride();
   for (const [name, operation] of operations)
     if (operation.command) addOperation(program, operation.command, name, operation);
+  bindServe(add(program, 'serve', 'Stay up as one process, with the HTTP API, triggers and timers'));
   add(program, 'hook', "Guard an editor's shell tool: its JSON on stdin, the answer on stdout")
     .argument('<host>', [...EDITORS.keys()].join(', '))
     .action(async (host: string) => {
+      const { home, set } = program.opts();
+      if (home || set) program.error('hook takes neither --home nor --set. It reads AUTONOMIC_HOME');
       process.exitCode = (await import('../hooks/hook.ts')).hook(host);
     });
   program.commandsGroup('Organs, each with all its operations:');
-  for (const [organ, { summary }] of Object.entries(ORGANS)) {
-    const group = add(program, organ, summary);
+  for (const organ of ORGAN_NAMES) {
+    const group = add(program, organ, ORGANS[organ].summary);
+    if (words.includes(organ)) addFlags(group);
     for (const [name, operation] of operations) {
       if (name.startsWith(`${organ}.`))
         addOperation(group, name.slice(organ.length + 1).replaceAll('_', '-'), name, operation);
     }
+    if (!NEVER_ALONE.includes(organ) && !operations.has(`${organ}.serve`))
+      bindServe(add(group, 'serve', "Serve only this organ's operations over HTTP, with no bus"), organ);
   }
   return program;
 }

@@ -1,0 +1,45 @@
+import { isMeshUp } from '../../platform/mesh-record.ts';
+import { AutonomicError } from '../../protocol/errors.ts';
+import { openServed } from '../../wiring/embedded.ts';
+import { type HttpOptions, type HttpServer, listenHttp } from '../http/server.ts';
+import type { Invocation } from './invocation.ts';
+import { onFirstSignal } from './signals.ts';
+import { inert, paint, table } from './text.ts';
+
+function presentServer({ url, tokenSource, cwd }: HttpServer, { organ }: HttpOptions): string {
+  const facts = [
+    [paint('dim', '  Token'), `in ${inert(tokenSource)}`],
+    [paint('dim', '  Folder'), inert(cwd)],
+    [paint('dim', '  Routes'), `${url}/openapi.json`],
+  ];
+  return `Serving ${organ ? `${organ} ` : ''}on ${paint('cyan', url)}\n${table(facts)}`;
+}
+
+/** Serves all organs, or one, until a signal comes or an organ fails. */
+export async function serve(http: HttpOptions, { format, standalone, options }: Invocation): Promise<void> {
+  const resident = openServed(options, http.organ && [http.organ]);
+  const { home } = resident.host;
+  if (!(http.organ && standalone) && isMeshUp(home)) {
+    throw new AutonomicError('already_running', `A mesh is up on ${home}, and serves the HTTP API already`, {
+      hint: `End it with: autonomic stop. Or serve ${http.organ ? 'beside it with --standalone' : 'another home with --home'}.`,
+    });
+  }
+
+  // The port comes first, so that no run is taken up by a server that cannot stay.
+  const server = await listenHttp(resident, http);
+  try {
+    await new Promise((stop, fail) => {
+      const { url, tokenSource, cwd } = server;
+      const ready =
+        format === 'text'
+          ? presentServer(server, http)
+          : JSON.stringify({ url, token_source: tokenSource, cwd, pid: process.pid });
+      const started = resident.start(fail).then(() => process.stdout.write(`${ready}\n`), fail);
+      onFirstSignal(() => started.then(stop));
+    });
+    if (format === 'text')
+      process.stderr.write('Finishing the work under way. A second signal stops at once.\n');
+  } finally {
+    await Promise.all([server.close(), resident.stop()]);
+  }
+}
