@@ -32,18 +32,27 @@ function schemaOf(schema: z.ZodType, io: 'input' | 'output'): z.core.JSONSchema.
   return described;
 }
 
-function answer(description: string, schema: z.ZodType, type = 'application/json'): object {
-  return { description, content: { [type]: { schema: schemaOf(schema, 'output') } } };
+function answer(description: string, schema: object, type = 'application/json'): object {
+  return { description, content: { [type]: { schema } } };
 }
 
-function describeCall({ name, operation }: Route): object {
+const resultRef = ({ name }: Route): string => `#/components/schemas/${name}`;
+
+/** A schema that holds itself refers to its own root, which in here would be the whole document. */
+function describeResult(route: Route): object {
+  const text = JSON.stringify(schemaOf(route.operation.output, 'output'));
+  return JSON.parse(text.replaceAll('"$ref":"#', `"$ref":"${resultRef(route)}`));
+}
+
+function describeCall(route: Route): object {
+  const { name, operation } = route;
   const schema = schemaOf(operation.input, 'input');
   return {
     operationId: name,
     summary: operation.description,
     tags: [organOf(name)],
     requestBody: { required: schema.required !== undefined, content: { 'application/json': { schema } } },
-    responses: { 200: answer('The result', operation.output), ...FAILS },
+    responses: { 200: answer('The result', { $ref: resultRef(route) }), ...FAILS },
   };
 }
 
@@ -56,12 +65,15 @@ function describeEvents(): object {
       { name: 'event', in: 'query', schema: schemaOf(event, 'input') },
       { name: 'Last-Event-ID', in: 'header', schema: schemaOf(after, 'input') },
     ],
-    responses: { 200: answer('The data of each message', envelope, 'text/event-stream'), ...FAILS },
+    responses: {
+      200: answer('The data of each message', schemaOf(envelope, 'output'), 'text/event-stream'),
+      ...FAILS,
+    },
   };
 }
 
 function describeHealth(): object {
-  const health = z.object({ ok: z.boolean() });
+  const health = schemaOf(z.object({ ok: z.boolean() }), 'output');
   return {
     operationId: 'health',
     summary: 'Tell whether the server can do its job',
@@ -84,7 +96,8 @@ export function openApiDocument(routes: readonly Route[]): object {
     },
     components: {
       securitySchemes: { token: { type: 'http', scheme: 'bearer' } },
-      responses: { Error: answer('Why the request failed', failure) },
+      responses: { Error: answer('Why the request failed', schemaOf(failure, 'output')) },
+      schemas: Object.fromEntries(routes.map((route) => [route.name, describeResult(route)])),
     },
   };
 }
