@@ -93,6 +93,7 @@ export const configSchema = z.strictObject({
   nerves: table({
     nats_port: port,
     nats_http_port: port,
+    max_stream_mb: z.int().min(64).default(1024),
     nats: table({ url: text, store_dir: text, embedded: flag }),
     server,
   }),

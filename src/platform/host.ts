@@ -1,3 +1,4 @@
+import type { NatsConnection } from '@nats-io/transport-node';
 import type { Call, Handlers, OrganName } from '../protocol/catalog.ts';
 import type { Envelope, EventPage } from '../protocol/events.ts';
 import type { Functions } from '../protocol/functions.ts';
@@ -18,6 +19,8 @@ export interface Host {
   config(): Config;
   models(): Promise<Gateway>;
   call: Call;
+  /** In a mesh, for nerves: the open connection to NATS, or one attempt at a new one. */
+  bus?(): Promise<NatsConnection>;
   /** Says that these events are in the outbox. `events` is called only if someone in this process listens. */
   publish(events: () => Envelope[]): void;
   warn(message: string): void;

@@ -13,6 +13,7 @@ export function secretName(text: string): string | undefined {
 export class Secrets {
   readonly #env: NodeJS.ProcessEnv;
   readonly #names = new Map<string, string>();
+  readonly #watched = new Set<string>();
   #pattern: RegExp | undefined;
 
   constructor(env: NodeJS.ProcessEnv) {
@@ -21,9 +22,14 @@ export class Secrets {
 
   /** From now on, redacts the value of this variable. Returns that value, if it is set. */
   watch(name: string): string | undefined {
+    this.#watched.add(name);
     const value = this.#env[name] || undefined;
     if (value !== undefined) this.hide(value, name);
     return value;
+  }
+
+  watched(): string[] {
+    return [...this.#watched];
   }
 
   hide(value: string, name: string): void {

@@ -25,6 +25,9 @@ export const envelope = z.object({
 });
 export type Envelope = z.output<typeof envelope>;
 
+/** A page ends with the event that takes it past this size. */
+export const PAGE_BYTES = 4 << 20;
+
 export const eventPage = z.object({
   events: z.array(envelope),
   cursor: z.string().describe('Give it as `after` to get the events that follow'),

@@ -68,6 +68,7 @@ export const muscleOperations = {
     description: 'End the commands of a run whose runner is gone, and wait until they are dead',
     effect: 'external',
     operatorOnly: true,
+    repeatable: true,
     positional: ['run'],
     input: z.strictObject({ run: z.string().describe('The id of the run') }),
     output: z.object({ stopped: z.int() }),

@@ -40,16 +40,23 @@ export interface Options {
 }
 
 /** Where a process stands among the organs. */
-interface Place {
+export interface Place {
   mode: Host['mode'];
   /** Those that it starts. Any other is loaded when it is first called. */
   starts: readonly OrganName[];
   /** Makes the call if it belongs to another process. */
   forward?(name: string, input: unknown, context: CallContext): Promise<unknown> | undefined;
+  bus?: Host['bus'];
   onPublish?(): void;
+  /** The stages of an end, in order. Only `stop` has the first. */
+  onStop?(): void;
+  onClose?(): void;
+  beforeDispose?(): Promise<void>;
+  afterDispose?(): Promise<void>;
 }
 
-export type AnyOrgan = Omit<Organ<never>, 'handlers'> & { handlers: object };
+type AnyOrgan = Omit<Organ<never>, 'handlers'> & { handlers: object };
+export type Hosted = Resident & { organ(name: OrganName): Promise<AnyOrgan> };
 type Handler = (input: unknown, context: CallContext) => unknown;
 
 async function load(name: OrganName, host: Host): Promise<AnyOrgan> {
@@ -78,10 +85,7 @@ function admit(name: string, input: unknown, { caller }: CallContext): unknown {
 }
 
 /** Hosts organs in this process. Both wirings are made of this. */
-export function hostOrgans(
-  options: Options,
-  place: Place,
-): Resident & { organ(name: OrganName): Promise<AnyOrgan> } {
+export function hostOrgans(options: Options, place: Place): Hosted {
   const organs = new Map<OrganName, Promise<AnyOrgan>>();
   const calls = new Set<Promise<unknown>>();
   const listeners = new Set<(event: Envelope) => void>();
@@ -115,10 +119,13 @@ export function hostOrgans(
   }
 
   async function release(): Promise<void> {
+    place.onClose?.();
     const all = await loaded();
     await Promise.all(all.map((each) => each.close?.()));
     await Promise.allSettled(calls);
+    await place.beforeDispose?.();
     await Promise.all(all.map((each) => each.dispose?.()));
+    await place.afterDispose?.();
   }
   const close = (): Promise<void> => (closing ??= release());
 
@@ -131,6 +138,7 @@ export function hostOrgans(
     config: once(() => loadConfig(host.home, host.secrets, options.overrides)),
     models: once(async () => (await import('../platform/models/gateway.ts')).createGateway(host)),
     call: call as Call,
+    bus: place.bus,
     publish(events) {
       place.onPublish?.();
       if (listeners.size === 0) return;
@@ -155,6 +163,7 @@ export function hostOrgans(
       await Promise.all((await loaded()).map((each) => each.health?.()));
     },
     async stop() {
+      place.onStop?.();
       const drained = Promise.allSettled((await loaded()).map((each) => each.drain?.()));
       await within(host.clock, host.config().body.drain_timeout_secs * 1000, drained);
       await close();

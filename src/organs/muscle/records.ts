@@ -52,18 +52,31 @@ async function stop(host: Host, keeper: ProcessId): Promise<boolean> {
   return true;
 }
 
-/** Ends a run's commands, whichever process started them. Returns how many were still running. */
-export async function stopRecorded(host: Host, run: string): Promise<number> {
+async function stopEach(
+  host: Host,
+  prefix: string,
+  isMeant: (keeper: ProcessId) => boolean,
+): Promise<number> {
   const folder = folderOf(host.home);
-  const prefix = prefixOf(run);
   const names = readdirSync(folder).filter((name) => name.startsWith(prefix));
   const stopped = await Promise.all(
     names.map(async (name) => {
       const keeper = read(join(folder, name));
-      const wasRunning = keeper && (await stop(host, keeper));
+      if (!keeper || !isMeant(keeper)) return false;
+      const wasRunning = await stop(host, keeper);
       rmSync(join(folder, name), { force: true });
       return wasRunning;
     }),
   );
   return stopped.filter(Boolean).length;
+}
+
+/** Ends a run's commands, whichever process started them. Returns how many were still running. */
+export function stopRecorded(host: Host, run: string): Promise<number> {
+  return stopEach(host, prefixOf(run), () => true);
+}
+
+/** Resolves once the commands of a muscle that died have died with it, so that none runs beside its retry. */
+export async function awaitOrphans(host: Host): Promise<void> {
+  await stopEach(host, '', (keeper) => fateOf(keeper) === 'dead');
 }

@@ -1,12 +1,35 @@
 import type { Host, Organ } from '../../platform/host.ts';
+import { AutonomicError } from '../../protocol/errors.ts';
+import { type EventLog, Tails } from './tail.ts';
 
-export function createOrgan(host: Host): Partial<Organ<'nerves'>> {
+/** With no bus, the journal takes each event as it is published, and is the log of them all. */
+function onJournal(host: Host): Organ<'nerves'> {
+  const tails = new Tails(host.clock);
+  const needsMesh = (): never => {
+    throw new AutonomicError('unavailable', 'Dead letters are kept on the bus, and no mesh is up', {
+      hint: 'Start it: autonomic start',
+    });
+  };
   return {
     handlers: {
       async 'nerves.publish'(request, context) {
-        const { id, duplicate } = await host.call('spine.emit', request, context);
+        const { caller } = context;
+        const source =
+          caller.via === 'workflow' ? caller : { ...caller, via: 'workflow' as const, name: 'nerves' };
+        const { id, duplicate } = await host.call('spine.emit', request, { ...context, caller: source });
         return { id, duplicate };
       },
-    } as Organ<'nerves'>['handlers'],
+      'nerves.tail'(request, { caller, signal }) {
+        const log: EventLog = (from) => host.call('spine.events', { ...from, limit: 500 }, { caller });
+        return tails.read(log, request, signal);
+      },
+      'nerves.dead_letters': needsMesh,
+      'nerves.resend': needsMesh,
+    },
+    close: async () => tails.end(),
   };
+}
+
+export async function createOrgan(host: Host): Promise<Organ<'nerves'>> {
+  return host.bus ? (await import('./on-bus.ts')).onBus(host, host.bus) : onJournal(host);
 }

@@ -22,7 +22,9 @@ function offlineFolder(host: Host, given: string | undefined, { cwd, kind }: Cal
 async function announce(host: Host, path: string, result: ScanResult, { cwd, run }: Caller): Promise<void> {
   const event = { event: 'immune.scan.result', payload: { ...result, path, run: run ?? null } };
   await host
-    .call('spine.emit', event, { caller: { kind: 'operator', name: 'immune', via: 'workflow', cwd, run } })
+    .call('nerves.publish', event, {
+      caller: { kind: 'operator', name: 'immune', via: 'workflow', cwd, run },
+    })
     .catch((error) => host.warn(`Could not emit ${event.event}: ${messageOf(error)}`));
 }
 

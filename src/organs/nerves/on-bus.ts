@@ -1,0 +1,48 @@
+import type { NatsConnection } from '@nats-io/transport-node';
+import { joinedUrl } from '../../platform/bus/address.ts';
+import { newEvent } from '../../platform/events.ts';
+import { homeFolder } from '../../platform/home.ts';
+import type { Host, Organ } from '../../platform/host.ts';
+import { listDeadLetters, resend } from './dead-letters.ts';
+import { Outbox } from './outbox.ts';
+import { provideStreams, refuseSharing, resetStrayConsumers } from './provision.ts';
+import { launchServer } from './server.ts';
+import { streamLog } from './stream-log.ts';
+import { Tails } from './tail.ts';
+
+/** Nerves in a mesh: it owns or joins a NATS server, and keeps the streams on it. */
+export function onBus(host: Host, bus: () => Promise<NatsConnection>): Organ<'nerves'> {
+  const outbox = new Outbox(homeFolder(host.home, 'data', 'nerves'));
+  const tails = new Tails(host.clock);
+  const provide = async (): Promise<void> => provideStreams(await bus(), host.config().nerves.max_stream_mb);
+  let stopServer: (() => Promise<void>) | undefined;
+
+  return {
+    handlers: {
+      'nerves.publish'(request, context) {
+        const event = newEvent(host, 'nerves', request, context);
+        const isNew = outbox.add(event);
+        host.publish(() => [event]);
+        return { id: event.id, duplicate: !isNew };
+      },
+      'nerves.tail': async (request, { signal }) =>
+        tails.read(streamLog(await bus(), request.event), request, signal),
+      'nerves.dead_letters': async ({ limit }) => listDeadLetters(await bus(), limit),
+      'nerves.resend': async (request) => resend(await bus(), request),
+    },
+    async start(fail) {
+      if (joinedUrl(host)) await refuseSharing(await bus());
+      else stopServer = await launchServer(host, fail);
+      await provide();
+      await resetStrayConsumers(await bus());
+    },
+    // A frozen server fails this, and a joined one that has lost its streams gets them back.
+    health: provide,
+    outbox: async (after, limit) => outbox.read(after, limit),
+    close: async () => tails.end(),
+    async dispose() {
+      await stopServer?.();
+      outbox.close();
+    },
+  };
+}

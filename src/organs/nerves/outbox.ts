@@ -1,0 +1,40 @@
+import { join } from 'node:path';
+import { Database } from '../../platform/database.ts';
+import { type Envelope, type EventPage, PAGE_BYTES } from '../../protocol/events.ts';
+
+const MIGRATIONS = [
+  'CREATE TABLE events (n INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, bytes INTEGER NOT NULL, body TEXT NOT NULL) STRICT',
+];
+
+/** JetStream acknowledges before it flushes. So a published event is acknowledged from here, and relayed later. */
+export class Outbox {
+  readonly #db: Database;
+
+  constructor(folder: string) {
+    this.#db = new Database(join(folder, 'outbox.db'), MIGRATIONS);
+  }
+
+  /** False if its id was seen before. */
+  add(event: Envelope): boolean {
+    const body = JSON.stringify(event);
+    const sql = 'INSERT OR IGNORE INTO events (id, bytes, body) VALUES (?, ?, ?)';
+    return this.#db.run(sql, event.id, body.length, body) > 0;
+  }
+
+  read(after = '0', limit: number): EventPage {
+    const rows = this.#db.all<{ n: number; body: string }>(
+      `SELECT n, body FROM events JOIN (
+         SELECT n, sum(bytes) OVER (ORDER BY n) - bytes AS before FROM (SELECT n, bytes FROM events WHERE n > ? LIMIT ?)
+       ) USING (n) WHERE before < ? ORDER BY n`,
+      Number(after),
+      limit,
+      PAGE_BYTES,
+    );
+    const events = rows.map(({ body }) => JSON.parse(body));
+    return { events, cursor: `${rows.at(-1)?.n ?? after}`, more: rows.length > 0 };
+  }
+
+  close(): void {
+    this.#db.close();
+  }
+}

@@ -1,0 +1,55 @@
+import { existsSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import type { ConnectionOptions } from '@nats-io/transport-node';
+import { AutonomicError } from '../../protocol/errors.ts';
+import { homeFolder } from '../home.ts';
+import type { Host } from '../host.ts';
+import type { ProcessId } from '../processes.ts';
+
+/** What nerves notes in run/bus.json about the server that it started. It is good only while that one lives. */
+type OwnServer = { version: 1; url: string; token: string; process: ProcessId };
+
+function fileOf(home: string): string {
+  return join(homeFolder(home, 'run'), 'bus.json');
+}
+
+export function readOwnServer(home: string): OwnServer | undefined {
+  if (!existsSync(fileOf(home))) return undefined;
+  // It is not flushed, so a power cut may leave it empty.
+  const server = JSON.parse(readFileSync(fileOf(home), 'utf8') || 'null') ?? undefined;
+  if (!(server?.version > 1)) return server;
+  throw new AutonomicError('newer_format', `${fileOf(home)} was written by a newer Autonomic`);
+}
+
+export function noteOwnServer(home: string, server: Omit<OwnServer, 'version'> | undefined): void {
+  const file = fileOf(home);
+  if (!server) return rmSync(file, { force: true });
+  writeFileSync(`${file}.new`, JSON.stringify({ version: 1, ...server }), { mode: 0o600 });
+  renameSync(`${file}.new`, file);
+}
+
+/** The URL of the server to join, unless nerves is to start its own. */
+export function joinedUrl(host: Host): URL | undefined {
+  const { url, embedded } = host.config().nerves.nats;
+  if (url === undefined || embedded) return undefined;
+  const parsed = URL.parse(host.secrets.reveal(url));
+  if (parsed?.protocol === 'nats:' || parsed?.protocol === 'tls:') return parsed;
+  throw new AutonomicError('invalid_config', 'nerves.nats.url must start with nats:// or tls://');
+}
+
+/** Asked anew for each connection, since a relaunched server has another port and token. */
+export function busAddress(host: Host): ConnectionOptions {
+  const url = joinedUrl(host);
+  if (!url) {
+    const server = readOwnServer(host.home);
+    if (!server) throw new AutonomicError('unavailable', 'Nerves has not started the bus');
+    return { servers: server.url, token: server.token };
+  }
+  const [user, pass] = [decodeURIComponent(url.username), decodeURIComponent(url.password)];
+  host.secrets.hide(pass || user, 'nerves.nats.url');
+  return {
+    servers: url.host,
+    ...(url.protocol === 'tls:' && { tls: {} }),
+    ...(pass ? { user, pass } : user && { token: user }),
+  };
+}

@@ -1,0 +1,1 @@
+export { openMember } from './mesh/member.ts';

@@ -1,0 +1,145 @@
+import { homedir } from 'node:os';
+import type { Msg, NatsConnection } from '@nats-io/transport-node';
+import { cut, SUBJECTS } from '../../platform/bus/subjects.ts';
+import { sleep, within } from '../../platform/clock.ts';
+import type { Host } from '../../platform/host.ts';
+import { newId } from '../../platform/ids.ts';
+import { operator } from '../../platform/operator.ts';
+import type { OperationName, OrganName } from '../../protocol/catalog.ts';
+import { AutonomicError, type Failure, failureOf, messageOf } from '../../protocol/errors.ts';
+import { parseJson } from '../../protocol/json.ts';
+import {
+  ABANDONED_MS,
+  type Answer,
+  type Asking,
+  decode,
+  encode,
+  fieldsOf,
+  HOLD_MS,
+  headerOf,
+  type Question,
+  type Telling,
+} from './wire.ts';
+
+const COLLECTION_MS = 1000;
+
+interface Exchange {
+  question: Uint8Array[];
+  halt: AbortController;
+  /** In parts. Set once the work has begun. */
+  answer?: Promise<Buffer[]>;
+  askedAt: number;
+}
+
+/** An organ's end of calls from other processes. See wire.ts. */
+export class Answers {
+  readonly #host: Host;
+  readonly #organ: OrganName;
+  readonly #instance = newId();
+  readonly #exchanges = new Map<string, Exchange>();
+  #draining = false;
+
+  constructor(host: Host, organ: OrganName) {
+    this.#host = host;
+    this.#organ = organ;
+  }
+
+  /** Until the connection ends. */
+  async serve(nats: NatsConnection, onServing: () => void): Promise<void> {
+    // While the bus was down, callers could not ask.
+    for (const exchange of this.#exchanges.values()) exchange.askedAt = this.#host.clock.now();
+    const sweeper = setInterval(() => this.#sweep(), ABANDONED_MS / 4);
+    try {
+      nats.subscribe(SUBJECTS.call(`${this.#organ}.*`), {
+        callback: (error, message) =>
+          void (error ? Promise.reject(error) : this.#take(nats, message)).catch((fault) => {
+            if (!nats.isClosed()) this.#host.warn(`Could not answer a request: ${messageOf(fault)}`);
+          }),
+      });
+      nats.flush().then(onServing, () => {});
+      await nats.closed();
+    } finally {
+      clearInterval(sweeper);
+    }
+  }
+
+  /** New calls wait for the organ's next process. */
+  drain(): void {
+    this.#draining = true;
+  }
+
+  /** Gives callers a moment to fetch the last answers. */
+  async collected(): Promise<void> {
+    const { clock } = this.#host;
+    const until = clock.now() + COLLECTION_MS;
+    while (this.#exchanges.size > 0 && clock.now() < until) await sleep(clock, 10);
+  }
+
+  #sweep(): void {
+    for (const [call, { halt, askedAt }] of this.#exchanges) {
+      if (this.#host.clock.now() - askedAt < ABANDONED_MS) continue;
+      halt.abort(new AutonomicError('interrupted', 'Its caller has gone'));
+      this.#exchanges.delete(call);
+    }
+  }
+
+  async #take(nats: NatsConnection, message: Msg): Promise<unknown> {
+    const name = message.subject.slice(SUBJECTS.call('').length) as OperationName;
+    const asking = fieldsOf<Asking>(message);
+    if (!asking) return this.#takePlain(nats, name, message);
+    const { act, call, instance, part = 0, parts } = asking;
+    const tell = (state: Telling['state'], body?: Buffer, count?: number): boolean =>
+      message.respond(body, headerOf({ state, instance: this.#instance, parts: count }));
+
+    if (instance !== this.#instance) return tell('stranger');
+    if (act === 'forget') return this.#exchanges.delete(call);
+    if (act === 'send' && part === 0 && !this.#exchanges.has(call)) {
+      if (this.#draining) return tell('draining');
+      this.#exchanges.set(call, { question: [], halt: new AbortController(), askedAt: 0 });
+    }
+    const exchange = this.#exchanges.get(call);
+    if (!exchange) return tell('unknown');
+    exchange.askedAt = this.#host.clock.now();
+    if (act === 'abort') {
+      const { code, message: reason } = decode<Failure>([message.data]);
+      return exchange.halt.abort(new AutonomicError(code, reason));
+    }
+    if (act === 'send' && !exchange.answer) {
+      exchange.question[part] = message.data;
+      if (part + 1 !== parts) return tell('next');
+      const question = decode<Question>(exchange.question.splice(0));
+      exchange.answer = this.#work(name, question, exchange.halt.signal).then((answer) =>
+        cut(nats, encode(answer)),
+      );
+    }
+    if (!exchange.answer) return tell('unknown');
+    const answer = await within(this.#host.clock, HOLD_MS, exchange.answer);
+    return answer ? tell('answer', answer[act === 'send' ? 0 : part], answer.length) : tell('working');
+  }
+
+  /** For any NATS client: the input in one request, and the result or the error in one reply. */
+  async #takePlain(nats: NatsConnection, name: OperationName, message: Msg): Promise<void> {
+    const caller = { ...operator('bus'), cwd: homedir() };
+    const input = parseJson(message.string() || '{}');
+    const { output, error } = await this.#work(name, { input, caller, id: newId(), secrets: [] });
+    const [reply, more] = cut(nats, Buffer.from(JSON.stringify(error ? { error } : output)));
+    const tooLarge = {
+      code: 'too_large',
+      message: 'The result does not fit in one message. Use the HTTP API',
+    };
+    message.respond(more ? encode({ error: tooLarge }) : reply);
+  }
+
+  async #work(
+    name: OperationName,
+    { input, caller, id, secrets }: Question,
+    signal?: AbortSignal,
+  ): Promise<Answer> {
+    try {
+      for (const variable of secrets) this.#host.secrets.watch(variable);
+      return { output: await this.#host.call(name, input as never, { caller, id, signal }) };
+    } catch (error) {
+      return { error: { ...failureOf(error), problems: (error as AutonomicError).problems } };
+    }
+  }
+}

@@ -1,0 +1,188 @@
+import { errors, type NatsConnection } from '@nats-io/transport-node';
+import { type Bus, RETRY_MS } from '../../platform/bus/bus.ts';
+import { cut, SUBJECTS } from '../../platform/bus/subjects.ts';
+import { sleep } from '../../platform/clock.ts';
+import type { Host } from '../../platform/host.ts';
+import { newId } from '../../platform/ids.ts';
+import { operations, organOf } from '../../protocol/catalog.ts';
+import { AutonomicError, failureOf, messageOf } from '../../protocol/errors.ts';
+import type { CallContext } from '../../protocol/operation.ts';
+import {
+  ABANDONED_MS,
+  type Answer,
+  type Asking,
+  decode,
+  encode,
+  fieldsOf,
+  HOLD_MS,
+  headerOf,
+  type Telling,
+} from './wire.ts';
+
+/** A call that keeps ending its organ is not made for ever. */
+const MOST_REPEATS = 10;
+/** At close, the time that an aborted call has to confirm its end. */
+const GRACE_MS = 500;
+
+/** Says why to wait no longer for an organ that has been silent this long, or nothing. */
+export type Patience = (organ: string, silentMs: number) => string | undefined;
+
+/** One go at a call, with one process of the organ. */
+interface Attempt {
+  name: string;
+  call: string;
+  instance: string;
+  question: Buffer;
+  /** How many of the question's parts the organ has confirmed. */
+  sent: number;
+  /** When the last part first went out without being turned away. From then on, the work may have begun. */
+  beganAt?: number;
+  isConfirmed: boolean;
+  answer: Uint8Array[];
+  heardAt: number;
+}
+
+/** The caller's end of calls to organs in other processes. See wire.ts. */
+export class Calls {
+  readonly #host: Host;
+  readonly #bus: Bus;
+  readonly #patience: Patience;
+  readonly #instances = new Map<string, string>();
+  readonly #pending = new Set<() => void>();
+  #closed = false;
+
+  constructor(host: Host, bus: Bus, patience: Patience) {
+    this.#host = host;
+    this.#bus = bus;
+    this.#patience = patience;
+  }
+
+  async call(name: string, input: unknown, { caller, signal, id = newId() }: CallContext): Promise<unknown> {
+    const { effect, repeatable } = operations.get(name) ?? {};
+    const question = encode({ input, caller, id, secrets: this.#host.secrets.watched() });
+    for (let repeats = 0; ; repeats++) {
+      const { output, error } = await this.#unlessClosed(this.#attempt(name, question, signal));
+      if (!error) return output;
+      if (error.code !== 'closed') throw new AutonomicError(error.code, error.message, error);
+      signal?.throwIfAborted();
+      if ((effect !== 'read' && !repeatable) || repeats === MOST_REPEATS) {
+        const message = `${organOf(name)} ended during the call, so the outcome of ${name} is unknown`;
+        throw new AutonomicError('outcome_unknown', message, {
+          hint: `See: autonomic logs ${organOf(name)}`,
+        });
+      }
+    }
+  }
+
+  /** Ends the waiting. Work that was not aborted goes on in its organ. */
+  close(): void {
+    const giveUp = (): void => {
+      this.#closed = true;
+      for (const interrupt of this.#pending) interrupt();
+    };
+    setTimeout(giveUp, GRACE_MS).unref();
+  }
+
+  #unlessClosed(answer: Promise<Answer>): Promise<Answer> {
+    return new Promise((resolve, reject) => {
+      const interrupt = (): void => reject(new AutonomicError('interrupted', 'Stopped waiting for the mesh'));
+      this.#pending.add(interrupt);
+      if (this.#closed) interrupt();
+      answer.then(resolve, reject).finally(() => this.#pending.delete(interrupt));
+    });
+  }
+
+  /** A call that was lost with its organ gives the error that an organ gives when it closes under one. */
+  async #attempt(name: string, question: Buffer, signal: AbortSignal | undefined): Promise<Answer> {
+    const { clock } = this.#host;
+    const attempt: Attempt = {
+      name,
+      call: newId(),
+      instance: this.#instances.get(organOf(name)) ?? '',
+      question,
+      sent: 0,
+      isConfirmed: false,
+      answer: [],
+      heardAt: clock.now(),
+    };
+    const abort = (): void => void this.#tell(attempt, 'abort', encode(failureOf(signal?.reason)));
+    signal?.addEventListener('abort', abort);
+    try {
+      while (!this.#closed) {
+        if (attempt.beganAt === undefined) signal?.throwIfAborted();
+        else if (signal?.aborted) abort();
+        try {
+          const outcome = await this.#exchange(await this.#bus.connection(), attempt);
+          if (outcome === 'lost') break;
+          if (outcome) return outcome;
+        } catch (silence) {
+          this.#bearWith(attempt, silence);
+          await sleep(clock, RETRY_MS);
+        }
+      }
+      return { error: { code: 'closed', message: 'The call was lost' } };
+    } finally {
+      signal?.removeEventListener('abort', abort);
+    }
+  }
+
+  #bearWith({ name, heardAt, beganAt }: Attempt, silence: unknown): void {
+    const verdict = this.#patience(organOf(name), this.#host.clock.now() - heardAt);
+    if (verdict === undefined) return;
+    const code = beganAt === undefined ? 'unavailable' : 'outcome_unknown';
+    const cause = silence instanceof AutonomicError ? ` (${messageOf(silence)})` : '';
+    const doubt = beganAt === undefined ? '' : `, so the outcome of ${name} is unknown`;
+    throw new AutonomicError(code, `${verdict}${cause}${doubt}`, { hint: 'See: autonomic status' });
+  }
+
+  /** One request and its reply. Throws if there is none. */
+  async #exchange(nats: NatsConnection, attempt: Attempt): Promise<Answer | 'lost' | undefined> {
+    const { name, call, instance, sent, beganAt, answer } = attempt;
+    const now = this.#host.clock.now();
+    // Sent again so late, the question might find that its first arrival has been forgotten.
+    const sends = !attempt.isConfirmed && now - (beganAt ?? now) < ABANDONED_MS / 2;
+    const pieces = sends ? cut(nats, attempt.question) : [];
+    if (sent === pieces.length - 1 && instance !== '') attempt.beganAt ??= now;
+    const asking: Asking = sends
+      ? { act: 'send', call, instance, part: sent, parts: pieces.length }
+      : { act: 'fetch', call, instance, part: answer.length };
+
+    const reply = await nats
+      .request(SUBJECTS.call(name), pieces[sent], { ...headerOf(asking), timeout: 2 * HOLD_MS })
+      .catch((error) => {
+        if (error.cause instanceof errors.NoRespondersError) attempt.beganAt = beganAt;
+        throw error;
+      });
+    const telling = fieldsOf<Telling>(reply);
+    if (!telling || telling.state === 'draining') {
+      attempt.beganAt = beganAt;
+      throw new Error('The organ takes no calls');
+    }
+    attempt.heardAt = this.#host.clock.now();
+    switch (telling.state) {
+      case 'stranger':
+      case 'unknown':
+        this.#instances.set(organOf(name), telling.instance);
+        if (beganAt !== undefined) return 'lost';
+        return void Object.assign(attempt, { instance: telling.instance, sent: 0, beganAt });
+      case 'next':
+        return void attempt.sent++;
+      case 'working':
+        attempt.isConfirmed = true;
+        return undefined;
+      case 'answer':
+        attempt.isConfirmed = true;
+        if (answer.push(reply.data) !== telling.parts) return undefined;
+        void this.#tell(attempt, 'forget');
+        return decode<Answer>(answer);
+    }
+  }
+
+  /** Asks for no reply. If it is lost, an abort is told again, and a call is forgotten in time. */
+  async #tell({ name, call, instance }: Attempt, act: 'abort' | 'forget', body?: Buffer): Promise<void> {
+    await this.#bus
+      .connection()
+      .then((nats) => nats.publish(SUBJECTS.call(name), body, headerOf({ act, call, instance })))
+      .catch(() => {});
+  }
+}

@@ -1,0 +1,74 @@
+import type { NatsConnection } from '@nats-io/transport-node';
+import { HEARTBEAT, SUBJECTS } from '../../platform/bus/subjects.ts';
+import type { Host } from '../../platform/host.ts';
+import { newId } from '../../platform/ids.ts';
+import type { OrganName } from '../../protocol/catalog.ts';
+import { type Envelope, schemaOf } from '../../protocol/events.ts';
+import type { Options, Resident } from '../hosting.ts';
+import { Answers } from './answers.ts';
+import { joinMesh } from './client.ts';
+import { consume } from './consumer.ts';
+import { Relay } from './relay.ts';
+
+const HEARTBEAT_MS = 30_000;
+
+/** Until the connection ends. A heartbeat is worth nothing later, so it passes through no outbox. */
+async function beat({ clock }: Host, nats: NatsConnection, organ: OrganName): Promise<void> {
+  const send = (): void => {
+    const [id, at] = [newId(), new Date(clock.now()).toISOString()];
+    const payload = { organ, pid: process.pid };
+    const event: Envelope = {
+      id,
+      schema: schemaOf(HEARTBEAT),
+      source: organ,
+      at,
+      trace: id,
+      cause: null,
+      payload,
+    };
+    if (!nats.isClosed()) nats.publish(SUBJECTS.heartbeat(organ), JSON.stringify(event));
+  };
+  send();
+  const timer = setInterval(send, HEARTBEAT_MS);
+  await nats.closed();
+  clearInterval(timer);
+}
+
+/** One organ in this process, and the others over the bus. */
+export function openMember(name: OrganName, options: Options): Resident {
+  let relay: Relay | undefined;
+  const stopping = new AbortController();
+  const { hosted, bus } = joinMesh(options, {
+    starts: [name],
+    onPublish: () => relay?.nudge(),
+    onStop() {
+      stopping.abort();
+      answers.drain();
+    },
+    beforeDispose: async () => void (await Promise.all([answers.collected(), relay?.finish()])),
+  });
+  const { host } = hosted;
+  const answers = new Answers(host, name);
+
+  async function join(): Promise<void> {
+    const organ = await hosted.organ(name);
+    const [outbox, take] = [organ.outbox?.bind(organ), organ.consume?.bind(organ)];
+    await new Promise<void>((serving) => bus.keep('answer calls', (nats) => answers.serve(nats, serving)));
+    if (outbox) {
+      const relaying = new Relay(host.clock, name, outbox);
+      relay = relaying;
+      void bus.keep('relay events', (nats) => relaying.run(nats));
+    }
+    if (take) void bus.keep('take events', (nats) => consume(host, nats, name, take, stopping.signal));
+  }
+
+  return {
+    ...hosted,
+    async start(fail) {
+      await hosted.start(fail);
+      void bus.keep('send heartbeats', (nats) => beat(host, nats, name));
+      // Body is what brings the bus up, so it depends on none.
+      if (name !== 'body') await join();
+    },
+  };
+}

@@ -1,0 +1,53 @@
+import { headers, type Msg, type MsgHdrs } from '@nats-io/transport-node';
+import type { Failure, Problem } from '../../protocol/errors.ts';
+import type { Caller } from '../../protocol/operation.ts';
+
+// A call between processes. NATS may drop any message, so the caller drives the call by requests that are all safe
+// to repeat, and the organ keeps the answer until it has been collected. So a call outlives a restart of the
+// server. Calls use core NATS, never JetStream: they carry secrets, which must not reach the disk.
+
+export interface Asking {
+  /** `send` a part of the question, `fetch` a part of the answer, `abort` the work, or `forget` the call. */
+  act: 'send' | 'fetch' | 'abort' | 'forget';
+  call: string;
+  /** The process that the caller takes the organ to be. No other acts on the request. */
+  instance: string;
+  part?: number;
+  parts?: number;
+}
+
+export interface Telling {
+  /**
+   * `stranger`: another process has this organ now. `draining`: it takes no new call. `next`: send the next part.
+   * `working`: ask again. `unknown`: it has no such call.
+   */
+  state: 'stranger' | 'draining' | 'next' | 'working' | 'answer' | 'unknown';
+  instance: string;
+  parts?: number;
+}
+
+/** `secrets` names the variables whose values the caller keeps out of what it stores. */
+export type Question = { input: unknown; caller: Caller; id: string; secrets: string[] };
+export type Answer = { output?: unknown; error?: Failure & { problems?: Problem[] } };
+
+/** How long an organ holds a request while it works. */
+export const HOLD_MS = 2000;
+/** A call that nobody has asked about for this long is aborted and forgotten. */
+export const ABANDONED_MS = 60_000;
+
+const HEADER = 'Autonomic-Call';
+
+export function headerOf(fields: Asking | Telling): { headers: MsgHdrs } {
+  const header = headers();
+  header.set(HEADER, JSON.stringify(fields));
+  return { headers: header };
+}
+
+export function fieldsOf<Fields extends Asking | Telling>(message: Msg): Fields | undefined {
+  const text = message.headers?.get(HEADER);
+  return text ? JSON.parse(text) : undefined;
+}
+
+export const encode = (value: Question | Answer | Failure): Buffer => Buffer.from(JSON.stringify(value));
+export const decode = <Value>(parts: readonly Uint8Array[]): Value =>
+  JSON.parse(Buffer.concat(parts).toString());
