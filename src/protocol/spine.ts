@@ -44,6 +44,7 @@ function exitByStatus({ status }: RunView): ExitCode {
 const carriesOn = {
   effect: 'external',
   operatorOnly: true,
+  repeatable: true,
   output: runView,
   exitCode: exitByStatus,
 } as const;
@@ -131,6 +132,7 @@ export const spineOperations = {
     description: 'Deliver an event to the runs that wait for it, and carry them on',
     effect: 'external',
     operatorOnly: true,
+    repeatable: true,
     command: 'emit',
     positional: ['event', 'payload'],
     input: z.strictObject({
@@ -244,6 +246,7 @@ export const spineOperations = {
     description: "Derive a run's decisions again, with no effects. With --from, fork a new run",
     effect: 'external',
     operatorOnly: true,
+    repeatable: true,
     command: 'replay',
     positional: ['run'],
     input: z.strictObject({

@@ -6,7 +6,7 @@ import type { Host, Organ } from '../../platform/host.ts';
 import type { Handlers, Request } from '../../protocol/catalog.ts';
 import { AutonomicError, invariant } from '../../protocol/errors.ts';
 import type { JsonObject } from '../../protocol/json.ts';
-import type { Caller } from '../../protocol/operation.ts';
+import type { CallContext, Caller } from '../../protocol/operation.ts';
 import type { RunView } from '../../protocol/runs.ts';
 import type { Workflow } from './core/definition/types.ts';
 import { allChildren } from './core/engine/state.ts';
@@ -18,6 +18,7 @@ import { explain } from './core/record/why.ts';
 import { loadFamily, loadRun } from './journal/records.ts';
 import { SqliteJournal } from './journal/sqlite.ts';
 import { loadBundle } from './loader.ts';
+import { readEvents } from './outbox.ts';
 import { pastCommands } from './past-commands.ts';
 import { Runs } from './runs.ts';
 import { admitData, forkStart, newStart } from './runtime/starts.ts';
@@ -39,74 +40,70 @@ function repositoryAround(start: string): string {
 }
 
 function handlersFor(host: Host, runs: () => Runs): Handlers<'spine'> {
-  async function start(
-    workflow: string | JsonObject,
-    inputs: JsonObject,
-    cwd: string | undefined,
-    caller: Caller,
-  ): Promise<RunView> {
-    const bundle = await loadBundle(workflow, caller.cwd, host);
-    return runs().start(newStart(host, bundle, inputs, folder(cwd, caller), caller));
-  }
-
   async function definitionOf(workflow: string | JsonObject, caller: Caller): Promise<Workflow> {
     const definition = (await loadBundle(workflow, caller.cwd, host)).at(-1);
     invariant(definition, 'a bundle holds its workflow');
     return definition;
   }
 
-  async function decide(
+  function decide(
     approved: boolean,
     request: Request<'spine.approve'>,
-    { name: by, via }: Caller,
+    { caller: { name: by, via }, id }: CallContext,
   ): Promise<RunView> {
-    const { run, ticket } = findWait(await runs().settledView(request.run), 'approval', request);
-    const comment = host.secrets.redact(request.comment);
-    return runs().answer(request.run, run, { type: 'approval.decided', ticket, approved, by, via, comment });
+    return runs().answer(request.run, id, async () => {
+      const { run, ticket } = findWait(await runs().settledView(request.run), 'approval', request);
+      const comment = host.secrets.redact(request.comment);
+      return { run, fact: { type: 'approval.decided', ticket, approved, by, via, comment } };
+    });
   }
 
   return {
-    'spine.run': ({ workflow, inputs, cwd }, { caller }) => start(workflow, inputs, cwd, caller),
+    'spine.run': ({ workflow, inputs, cwd }, { caller, id: call }) =>
+      runs().start(call, async (id) => {
+        const bundle = await loadBundle(workflow, caller.cwd, host);
+        return newStart(host, id, bundle, inputs, folder(cwd, caller), caller);
+      }),
 
-    'spine.review'({ cwd, model, ...options }, { caller }) {
-      const names = Object.keys(host.config().models);
-      const chosen = model ?? (names.includes('default') ? 'default' : (names[0] ?? ''));
-      const scan = host.config().immune.osv_scan_enabled;
-      const inputs = defined({ ...options, model: chosen, scan }) as JsonObject;
-      return start(
-        packageFile('workflows', 'review.yaml'),
-        inputs,
-        repositoryAround(folder(cwd, caller)),
-        caller,
-      );
-    },
+    'spine.review': ({ cwd, model, ...options }, { caller, id: call }) =>
+      runs().start(call, async (id) => {
+        const names = Object.keys(host.config().models);
+        const chosen = model ?? (names.includes('default') ? 'default' : (names[0] ?? ''));
+        const scan = host.config().immune.osv_scan_enabled;
+        const inputs = defined({ ...options, model: chosen, scan }) as JsonObject;
+        const repository = repositoryAround(folder(cwd, caller));
+        const bundle = await loadBundle(packageFile('workflows', 'review.yaml'), caller.cwd, host);
+        return newStart(host, id, bundle, inputs, repository, caller);
+      }),
 
     'spine.resume': ({ run }) => runs().resume(run),
-    'spine.approve': (request, { caller }) => decide(true, request, caller),
-    'spine.reject': (request, { caller }) => decide(false, request, caller),
+    'spine.approve': (request, context) => decide(true, request, context),
+    'spine.reject': (request, context) => decide(false, request, context),
 
-    async 'spine.resolve'(request, { caller: { name: by, via } }) {
+    async 'spine.resolve'(request, { caller: { name: by, via }, id }) {
       const [as, other] = RESOLUTIONS.filter((choice) => request[choice]);
       if (!as || other)
         throw new AutonomicError('invalid_input', 'Give exactly one of --retry, --succeeded and --failed');
       if (request.output !== undefined && as !== 'succeeded')
         throw new AutonomicError('invalid_input', '--output goes with --succeeded');
-      // Straight after a crash, nobody has yet noted which outcomes are unknown.
-      const seen = await runs().settledView(request.run);
-      const { run, ticket } = findWait(
-        seen.interrupted ? await runs().resume(request.run) : seen,
-        'unknown',
-        request,
-      );
-      const output =
-        request.output === undefined ? undefined : admitData('The output', request.output, host.secrets);
-      return runs().answer(request.run, run, { type: 'doubt.resolved', ticket, as, output, by, via });
+      return runs().answer(request.run, id, async () => {
+        // Straight after a crash, nobody has yet noted which outcomes are unknown.
+        const seen = await runs().settledView(request.run);
+        const { run, ticket } = findWait(
+          seen.interrupted ? await runs().resume(request.run) : seen,
+          'unknown',
+          request,
+        );
+        const output =
+          request.output === undefined ? undefined : admitData('The output', request.output, host.secrets);
+        return { run, fact: { type: 'doubt.resolved', ticket, as, output, by, via } };
+      });
     },
 
     async 'spine.cancel'({ run }, { caller: { name: by, via } }) {
       await runs().view(run);
       await runs().tell(run, { type: 'cancel.requested', by, via });
-      const view = await runs().view(run);
+      const view = await runs().outcome(run);
       if (view.status !== 'succeeded' && view.status !== 'failed') return view;
       throw new AutonomicError(
         'ended',
@@ -114,8 +111,11 @@ function handlersFor(host: Host, runs: () => Runs): Handlers<'spine'> {
       );
     },
 
-    'spine.emit': ({ event, payload, id }, { caller }) =>
-      runs().emit(event, admitData('The payload', payload, host.secrets), caller, id),
+    'spine.emit': ({ event, payload, id }, context) =>
+      runs().emit(event, admitData('The payload', payload, host.secrets), context, id),
+
+    'spine.events': ({ after, back, limit }) =>
+      readEvents(runs().journal, { after, back, limit, consumed: true }),
 
     async 'spine.runs'(filter) {
       const rows = await runs().journal.list({ ...filter, limit: filter.limit + 1 });
@@ -154,9 +154,11 @@ function handlersFor(host: Host, runs: () => Runs): Handlers<'spine'> {
     'spine.export': ({ run }) => exportRun(runs().journal, run),
     'spine.verify': ({ run }, { caller }) => audit(runs().journal, run, caller.cwd),
 
-    async 'spine.replay'({ run, from }, { caller }) {
+    async 'spine.replay'({ run, from }, { caller, id: call }) {
       if (from === undefined) return audit(runs().journal, run, caller.cwd, divergence);
-      return runs().start(forkStart(host, (await loadRun(runs().journal, run)).state, from, caller));
+      return runs().start(call, async (id) =>
+        forkStart(host, id, (await loadRun(runs().journal, run)).state, from, caller),
+      );
     },
   };
 }
@@ -169,6 +171,8 @@ export function createOrgan(host: Host): Organ<'spine'> {
     (opened ??= new Runs(host, new SqliteJournal(homeFolder(host.home, 'data', 'spine'))));
   return {
     handlers: handlersFor(host, runs),
+    outbox: async (after, limit) => readEvents(runs().journal, { after, limit, consumed: false }),
+    consume: async (event) => runs().consume(event),
     close: async () => opened?.interrupt(),
     dispose: async () => opened?.journal.close(),
   };

@@ -1,19 +1,21 @@
 import type { Host } from '../../platform/host.ts';
 import { newId } from '../../platform/ids.ts';
-import { AutonomicError } from '../../protocol/errors.ts';
-import { type Envelope, schemaOf } from '../../protocol/events.ts';
+import { AutonomicError, messageOf } from '../../protocol/errors.ts';
+import { type Envelope, eventName, nameOf, schemaOf } from '../../protocol/events.ts';
 import type { JsonObject } from '../../protocol/json.ts';
-import type { Caller } from '../../protocol/operation.ts';
+import type { CallContext } from '../../protocol/operation.ts';
 import type { RunSummary, RunView } from '../../protocol/runs.ts';
+import { check, describeFaults } from '../../protocol/validation.ts';
 import type { Fact, RunStarted } from './core/engine/entries.ts';
-import { openChildren } from './core/engine/state.ts';
-import { rootOf } from './core/record/announcements.ts';
+import { allChildren, openChildren } from './core/engine/state.ts';
+import { announcer, rootOf } from './core/record/announcements.ts';
 import { defined, isoTime, viewRun } from './core/record/view.ts';
 import type { Journal, RunRow } from './journal/journal.ts';
 import { loadFamily, loadRun } from './journal/records.ts';
 import { Dispatcher } from './runtime/dispatcher.ts';
 import { isHeld } from './runtime/leases.ts';
 import { withLockfiles } from './runtime/lockfiles.ts';
+import { admitData, runIdFor } from './runtime/starts.ts';
 
 /** The runs of one home: starting them, reaching them and looking at them. */
 export class Runs {
@@ -27,14 +29,33 @@ export class Runs {
     this.#dispatcher = new Dispatcher(host, journal);
   }
 
-  async start(start: RunStarted): Promise<RunView> {
-    const ended = await this.#dispatcher.start(await withLockfiles(this.#host, start));
-    return ended ? viewRun(ended, new Map()) : this.view(start.id);
+  /** Starts the run that `make` gives. A call that is repeated finds its run there, and carries that on. */
+  async start(call: string | undefined, make: (id: string) => Promise<RunStarted>): Promise<RunView> {
+    const id = runIdFor(call);
+    if (call !== undefined && (await this.journal.row(id))) return this.resume(id);
+    const { ending } = this.#dispatcher;
+    const start = await withLockfiles(this.#host, await make(id), ending);
+    if (this.#host.mode !== 'command') ending.throwIfAborted();
+    const ended = await this.#dispatcher.start(start);
+    return ended ? viewRun(ended, new Map()) : this.outcome(id);
   }
 
   async resume(id: string): Promise<RunView> {
     await this.#dispatcher.carryOn(id);
-    return this.view(id);
+    return this.outcome(id);
+  }
+
+  /** Where a call has brought a run. If a spine that stays up cut the call short, it is to be repeated at the next. */
+  async outcome(id: string): Promise<RunView> {
+    const view = await this.view(id);
+    if (view.ended_at || this.#host.mode === 'command' || !this.#dispatcher.ending.aborted) return view;
+    throw new AutonomicError(
+      'closed',
+      `The spine is shutting down, and run ${id} goes on at its next start`,
+      {
+        hint: `See: autonomic show ${id}`,
+      },
+    );
   }
 
   async view(id: string): Promise<RunView> {
@@ -87,17 +108,40 @@ export class Runs {
   }
 
   /** Gives a fact to a run, whoever carries it, and sees it on its way. False if the run had no use for it by then. */
-  async tell(run: string, fact: Fact): Promise<boolean> {
-    const id = newId();
+  async tell(run: string, fact: Fact, id: string = newId()): Promise<boolean> {
     await this.journal.post([{ id, to: run, at: this.#host.clock.now(), fact }]);
     await this.#dispatcher.carryOn(run);
-    // If we were closed before it was read, the letter is safe in the inbox.
-    return (await this.journal.inbox(run)).some((letter) => letter.id === id) || this.#took(run, id);
+    return this.#got(run, id);
   }
 
-  /** Answers one wait of a run or of its children. Of two answers at once, one wins and the other is told so. */
-  async answer(root: string, run: string, fact: Fact): Promise<RunView> {
-    if (await this.tell(run, fact)) return this.view(root);
+  /** If we were closed before a letter was read, it is safe in the inbox. */
+  async #got(run: string, letter: string): Promise<boolean> {
+    return (await this.journal.inbox(run)).some(({ id }) => id === letter) || this.#took(run, letter);
+  }
+
+  async #recipient(root: string, letter: string): Promise<string | undefined> {
+    const family = await loadFamily(this.journal, (await loadRun(this.journal, root)).state, allChildren);
+    for (const run of [root, ...family.keys()]) if (await this.#got(run, letter)) return run;
+    return undefined;
+  }
+
+  /**
+   * Answers one wait of a run or of its children. Of two answers at once, one wins and the other is told so.
+   * The letter has the id of the call, so a call that is repeated never answers the node's next question.
+   */
+  async answer(
+    root: string,
+    call: string | undefined,
+    write: () => Promise<{ run: string; fact: Fact }>,
+  ): Promise<RunView> {
+    const recipient = call && (await this.#recipient(root, call));
+    if (recipient) {
+      await this.#dispatcher.carryOn(root);
+      if (await this.#got(recipient, call)) return this.outcome(root);
+    } else {
+      const { run, fact } = await write();
+      if (await this.tell(run, fact, call)) return this.outcome(root);
+    }
     throw new AutonomicError('not_waiting', 'Too late: someone else answered first, or the request ended', {
       hint: `See: autonomic why ${root}`,
     });
@@ -106,8 +150,8 @@ export class Runs {
   async emit(
     name: string,
     payload: JsonObject,
-    caller: Caller,
-    id: string = newId(),
+    { caller, id: call }: CallContext,
+    id: string = call ?? newId(),
   ): Promise<{ id: string; duplicate: boolean; runs: RunSummary[] }> {
     const event: Envelope = {
       id,
@@ -119,7 +163,7 @@ export class Runs {
       cause: null,
       payload,
     };
-    const listeners = await this.journal.emit(event);
+    const listeners = await this.journal.emit(event, { call });
     if (!listeners) return { id, duplicate: true, runs: [] };
     this.#host.publish(() => [event]);
     // A step cannot wait for those who listen: its own run may be one of them.
@@ -133,6 +177,20 @@ export class Runs {
       }),
     );
     return { id, duplicate: false, runs: takers.flat() };
+  }
+
+  /** Takes an event from the bus. The runs that it wakes are carried on with nobody waiting. */
+  async consume(given: Envelope): Promise<void> {
+    const { faults } = check(eventName, nameOf(given), ['schema']);
+    if (faults) throw new AutonomicError('invalid_input', describeFaults(faults));
+    const { id, schema, at, payload, ...rest } = given;
+    const { secrets } = this.#host;
+    const event = { ...given, ...secrets.redact(rest), payload: admitData('The payload', payload, secrets) };
+    // What a run of ours announced had its effect as it was committed.
+    const run = announcer(event);
+    if (run !== undefined && (await this.journal.row(run))) return;
+    for (const woken of (await this.journal.emit(event, { consumed: true })) ?? [])
+      this.#dispatcher.carryOn(woken, false).catch((error) => this.#host.warn(messageOf(error)));
   }
 
   /** Stops all work, and leaves each run for `resume`. */

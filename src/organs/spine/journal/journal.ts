@@ -61,8 +61,33 @@ export interface Commit {
   precious: boolean;
 }
 
+/** How an event came in. */
+export interface Origin {
+  /** The id of the call that brought it. To that call it is never a duplicate, however often it is repeated. */
+  call?: string;
+  /** It came from the bus, and so does not go back there. */
+  consumed?: true;
+}
+
+/** How many entries, and how many events, lie before a place in the feed. */
+export type Position = { entry: number; event: number };
+
+export type FeedItem = { next: Position } & (
+  | { run: string; workflow: string; body: string }
+  | { consumed: boolean; read(): Envelope }
+);
+
+/** The entries of all runs and the stored events, in the order in which they were committed. */
+export interface Feed {
+  /** The place that lies so many items before the end. */
+  position(back: number): Promise<Position>;
+  read(after: Position, limit: number): Promise<FeedItem[]>;
+}
+
 /** Where runs are kept. Whatever a promise of this interface acknowledges is durable. */
 export interface Journal {
+  readonly feed: Feed;
+
   /** Gives the ids of the runs that got a letter, or `undefined` if the lease was lost and nothing was stored. */
   commit(commit: Commit): Promise<string[] | undefined>;
   /** Takes the lease, unless someone has claimed the run since `fence` was read. Gives the new fence. */
@@ -80,7 +105,7 @@ export interface Journal {
   /** A letter to a run that has ended is dropped. */
   post(letters: readonly Letter[]): Promise<void>;
   /** Posts the event to the runs that wait for it. Gives their ids, or `undefined` if its id was seen before. */
-  emit(event: Envelope): Promise<string[] | undefined>;
+  emit(event: Envelope, origin?: Origin): Promise<string[] | undefined>;
   /** Oldest first. */
   inbox(run: string): Promise<Letter[]>;
   runsWithMail(): Promise<string[]>;

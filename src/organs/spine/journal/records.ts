@@ -23,7 +23,7 @@ export interface LoadedRun {
   tip: Tip;
 }
 
-function isPacked(entry: unknown): entry is Packed {
+export function isPacked(entry: unknown): entry is Packed {
   return (
     isObject(entry) &&
     isObject(entry.fact) &&

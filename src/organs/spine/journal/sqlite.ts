@@ -3,27 +3,20 @@ import { Database } from '../../../platform/database.ts';
 import { failureOf } from '../../../protocol/errors.ts';
 import { type Envelope, nameOf } from '../../../protocol/events.ts';
 import type { RunStatus } from '../../../protocol/runs.ts';
-import type { Commit, Journal, Letter, Owner, RunRow, StoredEntry, StoredRun } from './journal.ts';
+import type {
+  Commit,
+  Feed,
+  Journal,
+  Letter,
+  Origin,
+  Owner,
+  RunRow,
+  StoredEntry,
+  StoredRun,
+} from './journal.ts';
+import { MIGRATIONS } from './migrations.ts';
 import { Reserve } from './reserve.ts';
-
-// Entries lie in the order of writing. Clustered by run, a commit that 200 runs share would rewrite 200 pages.
-const MIGRATIONS = [
-  `CREATE TABLE runs (
-     n INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, name TEXT NOT NULL, parent TEXT, concurrency_key TEXT,
-     status TEXT NOT NULL, started_at INTEGER NOT NULL, ended_at INTEGER,
-     length INTEGER NOT NULL DEFAULT 0, hash TEXT NOT NULL DEFAULT '',
-     fence INTEGER NOT NULL, owner TEXT, lease_until INTEGER
-   ) STRICT;
-   CREATE INDEX queue ON runs (concurrency_key, n) WHERE concurrency_key IS NOT NULL AND ended_at IS NULL;
-   CREATE TABLE entries (
-     run INTEGER NOT NULL, seq INTEGER NOT NULL, hash TEXT NOT NULL, body TEXT NOT NULL, PRIMARY KEY (run, seq)
-   ) STRICT;
-   CREATE TABLE payloads (hash TEXT PRIMARY KEY, body TEXT NOT NULL) STRICT;
-   CREATE TABLE inbox (n INTEGER PRIMARY KEY, run TEXT NOT NULL, id TEXT NOT NULL, body TEXT NOT NULL, UNIQUE (run, id)) STRICT;
-   CREATE TABLE listeners (event TEXT NOT NULL, run TEXT NOT NULL, PRIMARY KEY (event, run)) STRICT, WITHOUT ROWID;
-   CREATE INDEX listeners_by_run ON listeners (run);
-   CREATE TABLE events (n INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, body TEXT NOT NULL) STRICT;`,
-];
+import { SqliteFeed } from './sqlite-feed.ts';
 
 const LEASED_RUN = 'runs WHERE id = ? AND fence = ? AND owner IS NOT NULL';
 const APPEND = `INSERT INTO entries SELECT n, ?, ?, ? FROM ${LEASED_RUN}`;
@@ -69,6 +62,7 @@ interface Write {
 }
 
 export class SqliteJournal implements Journal {
+  readonly feed: Feed;
   readonly #db: Database;
   readonly #reserve: Reserve;
   #batch: Write[] = [];
@@ -76,6 +70,7 @@ export class SqliteJournal implements Journal {
 
   constructor(folder: string) {
     this.#db = new Database(join(folder, 'journal.db'), MIGRATIONS);
+    this.feed = new SqliteFeed(this.#db);
     this.#reserve = new Reserve(join(folder, 'reserve'));
   }
 
@@ -171,15 +166,13 @@ export class SqliteJournal implements Journal {
       .map(({ to }) => to);
   }
 
-  #broadcast(event: Envelope): string[] | undefined {
-    if (
-      this.#db.run(
-        'INSERT OR IGNORE INTO events (id, body) VALUES (?, ?)',
-        event.id,
-        JSON.stringify(event),
-      ) === 0
-    )
-      return undefined;
+  #broadcast(event: Envelope, { call, consumed }: Origin = {}): string[] | undefined {
+    const sql = `INSERT OR IGNORE INTO events (id, body, after_entry, consumed, call)
+                 VALUES (?, ?, (SELECT coalesce(max(rowid), 0) FROM entries), ?, ?)`;
+    if (this.#db.run(sql, event.id, JSON.stringify(event), consumed ? 1 : 0, call ?? null) === 0)
+      return this.#db.get('SELECT 1 FROM events WHERE id = ? AND call = ?', event.id, call ?? null)
+        ? []
+        : undefined;
     const listeners = this.#db.all<{ run: string }>(
       'SELECT run FROM listeners WHERE event = ?',
       nameOf(event),
@@ -239,8 +232,8 @@ export class SqliteJournal implements Journal {
     return this.#write(() => void this.#deliver(letters));
   }
 
-  emit(event: Envelope): Promise<string[] | undefined> {
-    return this.#write(() => this.#broadcast(event));
+  emit(event: Envelope, origin?: Origin): Promise<string[] | undefined> {
+    return this.#write(() => this.#broadcast(event, origin));
   }
 
   async inbox(run: string): Promise<Letter[]> {

@@ -1,16 +1,17 @@
+import { setMaxListeners } from 'node:events';
 import { sleep } from '../../../platform/clock.ts';
 import { homeFolder } from '../../../platform/home.ts';
 import type { Host } from '../../../platform/host.ts';
 import { newId } from '../../../platform/ids.ts';
 import { identify } from '../../../platform/processes.ts';
-import { invariant, messageOf } from '../../../protocol/errors.ts';
+import { AutonomicError, invariant, messageOf } from '../../../protocol/errors.ts';
 import type { RunStarted } from '../core/engine/entries.ts';
 import { initialState, type OpenWait, type RunState } from '../core/engine/state.ts';
-import type { Commit, Journal, Owner } from '../journal/journal.ts';
+import type { Commit, Journal, Owner, RunRow } from '../journal/journal.ts';
 import { loadRun, noSuchRun } from '../journal/records.ts';
 import { isHeld, LEASE_MS, POLL_MS } from './leases.ts';
 import { askTurn, concurrencyKey, displace } from './queue.ts';
-import { Recorder } from './recorder.ts';
+import { emptyCommit, Recorder } from './recorder.ts';
 import { type Neighbours, Runner } from './runner.ts';
 import { childStart, watchSecrets } from './starts.ts';
 
@@ -34,6 +35,7 @@ export class Dispatcher {
   readonly #journal: Journal;
   readonly #owner: Owner;
   readonly #stints = new Map<string, Stint>();
+  readonly #ending = new AbortController();
   #stopWatching: (() => void) | undefined;
   #closing = false;
 
@@ -43,6 +45,12 @@ export class Dispatcher {
     this.#host = host;
     this.#journal = journal;
     this.#owner = { id: newId(), process: self };
+    setMaxListeners(0, this.ending);
+  }
+
+  /** Aborts once no more work is taken up, so that nothing goes on waiting for an organ that is away. */
+  get ending(): AbortSignal {
+    return this.#ending.signal;
   }
 
   /** Starts a run, and works until it and whatever it set off are at rest. Gives its state if that is final. */
@@ -66,6 +74,7 @@ export class Dispatcher {
 
   async close(): Promise<void> {
     this.#closing = true;
+    this.#ending.abort(new AutonomicError('closed', 'The spine is shutting down'));
     while (this.#stints.size > 0) {
       for (const { runner } of this.#stints.values()) runner?.interrupt();
       await Promise.allSettled([...this.#stints.values()].map(({ rest }) => rest));
@@ -88,6 +97,7 @@ export class Dispatcher {
   }
 
   async #begin(start: RunStarted): Promise<Rest> {
+    if (this.#stints.has(start.id)) return this.#carry(start.id, true);
     const rest = await this.#occupy(start.id, async (stint) => {
       const now = this.#host.clock.now();
       const recorder = new Recorder(initialState(start, now), 1, { length: 0, hash: '' });
@@ -129,20 +139,32 @@ export class Dispatcher {
     const fence = await this.#journal.claim(id, row.fence, this.#owner, host.clock.now() + LEASE_MS);
     if (fence === undefined) return { followUps: [] };
 
+    try {
+      return this.#drive(stint, await this.#recover(row, fence), undefined, row.concurrencyKey);
+    } catch (error) {
+      await this.#journal.commit({
+        ...emptyCommit(id, fence),
+        release: { status: row.status, tip: row.tip },
+      });
+      if (this.#closing) return { followUps: [] };
+      throw error;
+    }
+  }
+
+  /** Reads a run that was just claimed, and clears away what its last runner left. */
+  async #recover({ id }: RunRow, fence: number): Promise<Recorder> {
+    const host = this.#host;
     const { state, tip } = await loadRun(this.#journal, id);
     watchSecrets(state.start.bundle, host.secrets);
     if ([...state.steps.values()].some(({ action }) => action.kind === 'run' || action.kind === 'call')) {
-      await host.call(
-        'muscle.stop',
-        { run: id },
-        { caller: { kind: 'operator', name: 'spine', via: 'workflow', cwd: host.home } },
-      );
+      const caller = { kind: 'operator', name: 'spine', via: 'workflow', cwd: host.home } as const;
+      await host.call('muscle.stop', { run: id }, { caller, signal: this.ending });
     }
     const recorder = new Recorder(state, fence, tip);
     const blocked = [...state.waits.values()].filter(({ wait }) => wait.kind === 'blocked');
     recorder.record({ type: 'runner.lost' }, host.clock.now());
     for (const { ticket } of blocked) recorder.record({ type: 'wait.lifted', ticket }, host.clock.now());
-    return this.#drive(stint, recorder, undefined, row.concurrencyKey);
+    return recorder;
   }
 
   async #drive(
@@ -189,7 +211,7 @@ export class Dispatcher {
   async #carryChild(parent: RunState, open: OpenWait): Promise<Rest> {
     const start = childStart(parent, open, this.#host.home);
     const exists = (await this.#journal.row(start.id)) !== undefined;
-    return exists || this.#stints.has(start.id) ? this.#carry(start.id, true) : this.#begin(start);
+    return exists ? this.#carry(start.id, true) : this.#begin(start);
   }
 
   #giveUp(id: string, error: unknown): Rest {

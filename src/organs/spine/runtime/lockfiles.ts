@@ -1,5 +1,5 @@
 import type { Host } from '../../../platform/host.ts';
-import { messageOf } from '../../../protocol/errors.ts';
+import { failureOf, messageOf } from '../../../protocol/errors.ts';
 import type { Caller } from '../../../protocol/operation.ts';
 import type { ScanResult } from '../../../protocol/scan.ts';
 import type { RunStarted } from '../core/engine/entries.ts';
@@ -10,28 +10,29 @@ function callerOf({ id, workspace }: RunStarted): Caller {
   return { kind: 'workflow', name: 'spine', via: 'workflow', cwd: workspace, run: id };
 }
 
-async function hashesIn(host: Host, start: RunStarted): Promise<Record<string, string>> {
-  return (await host.call('immune.lockfiles', {}, { caller: callerOf(start) })).lockfiles;
+async function hashesIn(host: Host, start: RunStarted, signal: AbortSignal): Promise<Record<string, string>> {
+  return (await host.call('immune.lockfiles', {}, { caller: callerOf(start), signal })).lockfiles;
 }
 
-export async function withLockfiles(host: Host, start: RunStarted): Promise<RunStarted> {
+export async function withLockfiles(host: Host, start: RunStarted, signal: AbortSignal): Promise<RunStarted> {
   if (!host.config().immune.osv_scan_enabled) return start;
   // A fresh workspace does not exist yet, so whatever it comes to hold is a change.
-  return { ...start, lockfiles: await hashesIn(host, start).catch(() => ({})) };
+  return { ...start, lockfiles: await hashesIn(host, start, signal).catch(() => ({})) };
 }
 
-/** Never rejects. Gives nothing if no lockfile is new or changed. */
+/** Never rejects. Gives nothing if no lockfile is new or changed, and `closed` if the scan is for the next runner. */
 export async function scanChanges(
   host: Host,
   start: RunStarted,
   signal: AbortSignal,
-): Promise<ScanResult | undefined> {
+): Promise<ScanResult | 'closed' | undefined> {
   try {
-    const hashes = await hashesIn(host, start);
+    const hashes = await hashesIn(host, start, signal);
     const only = Object.keys(hashes).filter((file) => hashes[file] !== start.lockfiles?.[file]);
     if (only.length === 0) return undefined;
     return await host.call('immune.scan', { only }, { caller: callerOf(start), signal });
   } catch (error) {
+    if (signal.aborted || failureOf(error).code === 'closed') return 'closed';
     const message = host.secrets.redact(messageOf(error));
     return {
       status: 'unknown',

@@ -9,6 +9,19 @@ function resultOf({ status, outputs = {}, error }: RunState): Outcome {
   return status === 'succeeded' ? { output: outputs } : { error };
 }
 
+export function emptyCommit(run: string, fence: number): Commit {
+  return {
+    run,
+    fence,
+    entries: [],
+    payloads: new Map(),
+    taken: [],
+    letters: [],
+    events: [],
+    precious: false,
+  };
+}
+
 /** Feeds facts to the engine, and turns what it decides into commits. Between the two, the state is ahead of the disk. */
 export class Recorder {
   readonly run: RunState;
@@ -62,16 +75,8 @@ export class Recorder {
     const { run } = this;
     const { id, parent } = run.start;
     const entries = this.#entries.splice(0);
-    const commit: Commit = {
-      run: id,
-      fence: this.#fence,
-      entries: [],
-      payloads: new Map(),
-      taken: this.#taken.splice(0),
-      letters: [],
-      events: [],
-      precious: false,
-    };
+    const commit = emptyCommit(id, this.#fence);
+    commit.taken = this.#taken.splice(0);
 
     for (const entry of entries) {
       const stored = seal(entry, this.#tip.hash, commit.payloads);
@@ -83,7 +88,7 @@ export class Recorder {
 
       for (const decision of entry.decisions) {
         if (decision.type === 'event.emitted')
-          commit.events.push(envelope(run, entry, decision.id, decision.event, decision.payload));
+          commit.events.push(envelope(id, entry, decision.id, decision.event, decision.payload));
         if (decision.type === 'run.settled' && parent)
           send(parent.run, {
             type: 'child.settled',

@@ -97,7 +97,11 @@ export class Runner {
           );
           const woken = await this.#journal.commit(first ? { ...commit, create } : commit);
           if (!woken) return false;
-          this.#host.publish(() => entries.flatMap((entry) => announcements(this.#run, entry)));
+          const about = { run: commit.run, workflow: this.#run.workflow.name };
+          this.#host.publish(() => [
+            ...entries.flatMap((entry) => announcements(about, entry)),
+            ...commit.events,
+          ]);
           // A run may have emitted just what it waits for. If it has let go already, it is woken like any other.
           if (woken.length > 0) this.#neighbours.wake(woken);
           if (resting) return true;
@@ -237,7 +241,10 @@ export class Runner {
     const done = scanChanges(this.#host, this.#run.start, halt.signal);
     // One that was cut short is done again by the next runner.
     this.#track(
-      done.then((result) => halt.reason ?? this.#arrived.push({ type: 'scan.finished', ticket, result })),
+      done.then((result) => {
+        if (!halt.reason && result !== 'closed')
+          this.#arrived.push({ type: 'scan.finished', ticket, result });
+      }),
     );
   }
 

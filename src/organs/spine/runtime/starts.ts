@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import type { Host } from '../../../platform/host.ts';
-import { newId } from '../../../platform/ids.ts';
+import { idFrom, newId } from '../../../platform/ids.ts';
 import { type Secrets, secretName } from '../../../platform/secrets.ts';
 import { AutonomicError, invariant } from '../../../protocol/errors.ts';
 import { type JsonObject, toJson } from '../../../protocol/json.ts';
@@ -40,14 +40,21 @@ function workspaceOf(id: string, bundle: Bundle, workflow: number, inherited: st
   return bundle[workflow]?.workspace === 'fresh' ? join(home, 'data', 'spine', 'workspaces', id) : inherited;
 }
 
+/** A run takes the id of the call that starts it, unless that would not do in a path or beside a child's number. */
+export function runIdFor(call: string | undefined): string {
+  if (call === undefined) return newId();
+  return /^[A-Za-z0-9][\w-]{0,63}$/.test(call) ? call : idFrom(call);
+}
+
 export function newStart(
   host: Host,
+  id: string,
   bundle: Bundle,
   given: JsonObject,
   cwd: string,
   { name, via }: Caller,
 ): RunStarted {
-  const [id, workflow] = [newId(), bundle.length - 1];
+  const workflow = bundle.length - 1;
   watchSecrets(bundle, host.secrets);
   const { value: inputs, faults } = resolveInputs(
     bundle[workflow]?.inputs ?? {},
@@ -98,12 +105,18 @@ export function childStart({ start }: RunState, { ticket, task, wait }: OpenWait
 }
 
 /** A fork works in the same folder, where the nodes that it keeps have left their files. */
-export function forkStart(host: Host, original: RunState, from: string, { name, via }: Caller): RunStarted {
+export function forkStart(
+  host: Host,
+  id: string,
+  original: RunState,
+  from: string,
+  { name, via }: Caller,
+): RunStarted {
   const { bundle, workflow, inputs, workspace } = original.start;
   watchSecrets(bundle, host.secrets);
   return {
     ...FIRST_FACT,
-    id: newId(),
+    id,
     by: name,
     via,
     bundle,

@@ -196,6 +196,8 @@ export async function performStep(
     const cause = halt.reason ?? thrown;
     const reason = failureOf(cause);
     if (halt.reason && reason.code === 'interrupted') return undefined;
+    if (reason.code === 'outcome_unknown')
+      return { type: 'step.lost', ticket, reason: host.secrets.redact(reason) };
     if (BLOCKING.has(reason.code)) return { type: 'step.blocked', ticket, reason };
     outcome = failedWith(cause, action);
   } finally {

@@ -7,7 +7,7 @@ import { isRefusal } from './failures.ts';
 import { enter, schedule, settleRun } from './schedule.ts';
 import type { OpenStep, OpenWait, RunState } from './state.ts';
 import { scopeOf } from './task-input.ts';
-import { attempt, onDeadline, onDecided, onEvent, onOutcome, onResolved, onRunnerLost } from './tasks.ts';
+import { attempt, onDeadline, onDecided, onEvent, onLost, onOutcome, onResolved } from './tasks.ts';
 import { Turn } from './turn.ts';
 
 type Answer = Extract<Fact, { ticket: number }>;
@@ -16,6 +16,7 @@ type Answer = Extract<Fact, { ticket: number }>;
 const ANSWERS: Record<Answer['type'], readonly (Wait['kind'] | 'step')[]> = {
   'step.finished': ['step'],
   'step.blocked': ['step'],
+  'step.lost': ['step'],
   'approval.decided': ['approval'],
   'doubt.resolved': ['unknown'],
   'child.settled': ['child'],
@@ -38,6 +39,7 @@ function onAnswer(turn: Turn, fact: Answer, open: OpenStep | OpenWait): void {
   else if (!task) enter(turn, 'main');
   else if (fact.type === 'step.finished') onOutcome(turn, task, fact);
   else if (fact.type === 'step.blocked') turn.wait(task, { kind: 'blocked', reason: fact.reason });
+  else if (fact.type === 'step.lost') onLost(turn, task, fact.reason);
   else if (fact.type === 'approval.decided') onDecided(turn, task, fact);
   else if (fact.type === 'doubt.resolved') onResolved(turn, task, fact);
   else if (fact.type === 'deadline.reached') onDeadline(turn, task, open as OpenWait);
@@ -87,7 +89,7 @@ function react(turn: Turn, fact: Fact): boolean {
       begin(turn);
       return true;
     case 'runner.lost':
-      for (const { task } of [...run.steps.values()]) onRunnerLost(turn, task);
+      for (const { task } of [...run.steps.values()]) onLost(turn, task);
       return turn.decisions.length > 0;
     case 'event.received':
       for (const { task, wait } of [...run.waits.values()]) {

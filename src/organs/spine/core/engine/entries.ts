@@ -12,7 +12,7 @@ import type { Bundle } from '../definition/types.ts';
 // which is an effect that a runner performs, or a wait. Each step and wait takes the run's next ticket,
 // and a fact names the ticket it answers, so a late or doubled fact finds nothing to answer.
 
-export const JOURNAL_VERSION = 2;
+export const JOURNAL_VERSION = 3;
 
 /** Values by name, and beside them the names that stand for a secret, still as `env:NAME`. */
 export type Variables = { values: Record<string, string>; secrets: Record<string, string> };
@@ -44,8 +44,8 @@ export type TaskInput =
 
 export type Wait =
   | { kind: 'approval'; message: string }
-  /** A crash left the outcome of a step in doubt. */
-  | { kind: 'unknown' }
+  /** A crash left the outcome of a step in doubt: that of its runner, unless a `reason` says otherwise. */
+  | { kind: 'unknown'; reason?: Failure }
   | { kind: 'event'; event: string }
   | { kind: 'retry'; after: Failure }
   | { kind: 'child'; run: string }
@@ -88,6 +88,8 @@ export type Fact =
   | RunStarted
   | ({ type: 'step.finished'; ticket: number } & Outcome)
   | { type: 'step.blocked'; ticket: number; reason: Failure }
+  /** The organ that did this step died under it. */
+  | { type: 'step.lost'; ticket: number; reason: Failure }
   /** Every step that was under way died with its runner. */
   | { type: 'runner.lost' }
   | ({ type: 'approval.decided'; ticket: number; approved: boolean; comment?: string } & Person)

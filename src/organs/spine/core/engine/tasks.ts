@@ -85,11 +85,11 @@ export function onOutcome(turn: Turn, task: Task, outcome: Outcome): void {
 }
 
 /** The step had begun, and nobody knows how it ended. */
-export function onRunnerLost(turn: Turn, task: Task): void {
+export function onLost(turn: Turn, task: Task, reason?: Failure): void {
   const node = task.node.definition;
   const tool = node.kind === 'prompt' ? toolInUse(task) : undefined;
   if (tool ? tool.idempotent : 'idempotent' in node && node.idempotent) turn.startStep(task);
-  else turn.wait(task, { kind: 'unknown' });
+  else turn.wait(task, { kind: 'unknown', ...(reason && { reason }) });
 }
 
 export function onResolved(turn: Turn, task: Task, { as, by, output }: FactOf<'doubt.resolved'>): void {

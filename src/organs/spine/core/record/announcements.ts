@@ -1,7 +1,6 @@
 import { type Envelope, schemaOf } from '../../../../protocol/events.ts';
 import type { Json, JsonObject } from '../../../../protocol/json.ts';
 import type { Decision, Entry } from '../engine/entries.ts';
-import type { RunState } from '../engine/state.ts';
 import { isoTime } from './view.ts';
 
 /** A child's id is its parent's with a number added, so the first part names the whole family. */
@@ -9,20 +8,14 @@ export function rootOf(run: string): string {
   return run.replace(/\..*/, '');
 }
 
-export function envelope(
-  run: RunState,
-  { seq, at }: Entry,
-  id: string,
-  name: string,
-  payload: Json,
-): Envelope {
+export function envelope(run: string, { seq, at }: Entry, id: string, name: string, payload: Json): Envelope {
   return {
     id,
     schema: schemaOf(name),
     source: 'spine',
     at: isoTime(at),
-    trace: rootOf(run.start.id),
-    cause: `${run.start.id}#${seq}`,
+    trace: rootOf(run),
+    cause: `${run}#${seq}`,
     payload,
   };
 }
@@ -43,16 +36,15 @@ function headline(decision: Decision): [name: string, payload: JsonObject] | und
 }
 
 /** The events that tell the outside about an entry. They follow from it, so the journal is their outbox. */
-export function announcements(run: RunState, entry: Entry): Envelope[] {
+export function announcements(about: { run: string; workflow: string }, entry: Entry): Envelope[] {
   return entry.decisions.flatMap((decision, index) => {
     const [name, payload] = headline(decision) ?? [];
-    return name
-      ? [
-          envelope(run, entry, `${run.start.id}#${entry.seq}.${index}`, name, {
-            run: run.start.id,
-            ...payload,
-          }),
-        ]
-      : [];
+    const id = `${about.run}#${entry.seq}.${index}`;
+    return name ? [envelope(about.run, entry, id, name, { ...about, ...payload })] : [];
   });
+}
+
+/** The run whose announcement this is, if it is one. */
+export function announcer({ id, source }: Envelope): string | undefined {
+  return source === 'spine' ? /^(.+)#\d+\.\d+$/.exec(id)?.[1] : undefined;
 }

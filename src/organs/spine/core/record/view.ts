@@ -20,8 +20,12 @@ export function describeWait(wait: Wait, task: Task | undefined): string {
   switch (wait.kind) {
     case 'approval':
       return wait.message;
-    case 'unknown':
-      return `The runner stopped before it could record how this ended: ${task?.action ? describeAction(task.action) : ''}`;
+    case 'unknown': {
+      const step = task?.action ? describeAction(task.action) : '';
+      return wait.reason
+        ? `${wait.reason.message}. Nobody knows how this ended: ${step}`
+        : `The runner stopped before it could record how this ended: ${step}`;
+    }
     case 'event':
       return `Waiting for the event ${wait.event}`;
     case 'retry':

@@ -102,6 +102,8 @@ function factLinks(fact: Fact, before: RunState): Link[] {
       return [['event', `received ${nameOf(fact.event)} with ${excerpt(fact.event.payload)}`, fact.event]];
     case 'scan.finished':
       return [['scan', fact.result ? describeScan(fact.result) : 'no lockfile had changed', fact.result]];
+    case 'step.lost':
+      return [['recovery', `the step was lost: ${fact.reason.message}`, { error: fact.reason }]];
     case 'runner.lost':
       return [['recovery', 'the runner had stopped, and a new one took over']];
     case 'cancel.requested':

@@ -1,0 +1,31 @@
+// Entries lie in the order of writing. Clustered by run, a commit that 200 runs share would rewrite 200 pages.
+export const MIGRATIONS = [
+  `CREATE TABLE runs (
+     n INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, name TEXT NOT NULL, parent TEXT, concurrency_key TEXT,
+     status TEXT NOT NULL, started_at INTEGER NOT NULL, ended_at INTEGER,
+     length INTEGER NOT NULL DEFAULT 0, hash TEXT NOT NULL DEFAULT '',
+     fence INTEGER NOT NULL, owner TEXT, lease_until INTEGER
+   ) STRICT;
+   CREATE INDEX queue ON runs (concurrency_key, n) WHERE concurrency_key IS NOT NULL AND ended_at IS NULL;
+   CREATE TABLE entries (
+     run INTEGER NOT NULL, seq INTEGER NOT NULL, hash TEXT NOT NULL, body TEXT NOT NULL, PRIMARY KEY (run, seq)
+   ) STRICT;
+   CREATE TABLE payloads (hash TEXT PRIMARY KEY, body TEXT NOT NULL) STRICT;
+   CREATE TABLE inbox (n INTEGER PRIMARY KEY, run TEXT NOT NULL, id TEXT NOT NULL, body TEXT NOT NULL, UNIQUE (run, id)) STRICT;
+   CREATE TABLE listeners (event TEXT NOT NULL, run TEXT NOT NULL, PRIMARY KEY (event, run)) STRICT, WITHOUT ROWID;
+   CREATE INDEX listeners_by_run ON listeners (run);
+   CREATE TABLE events (n INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, body TEXT NOT NULL) STRICT;`,
+
+  // `after_entry` places an event among the entries. An older event is placed by its time.
+  `ALTER TABLE events ADD COLUMN after_entry INTEGER NOT NULL DEFAULT 0;
+   ALTER TABLE events ADD COLUMN consumed INTEGER NOT NULL DEFAULT 0;
+   ALTER TABLE events ADD COLUMN call TEXT;
+   CREATE TABLE times (at, entry, PRIMARY KEY (at, entry)) WITHOUT ROWID;
+   INSERT OR IGNORE INTO times
+     SELECT body ->> 'at', rowid FROM entries WHERE EXISTS (SELECT 1 FROM events) AND json_valid(body);
+   UPDATE events SET after_entry = coalesce((
+     SELECT entry FROM times WHERE at <= round(unixepoch(events.body ->> 'at', 'subsec') * 1000)
+     ORDER BY at DESC, entry DESC LIMIT 1
+   ), 0) WHERE json_valid(body);
+   DROP TABLE times;`,
+];
