@@ -37,8 +37,7 @@ export async function serve(http: HttpOptions, { format, standalone, options }: 
       const started = resident.start(fail).then(() => process.stdout.write(`${ready}\n`), fail);
       onFirstSignal(() => started.then(stop));
     });
-    if (format === 'text')
-      process.stderr.write('Finishing the work under way. A second signal stops at once.\n');
+    process.stderr.write('Finishing the work under way. A second signal stops at once.\n');
   } finally {
     await Promise.all([server.close(), resident.stop()]);
   }

@@ -37,7 +37,7 @@ export async function streamEvents(c: Context<Env>, tail: Tail, ended: AbortSign
           send(stream, messagesOf(page));
         } catch (error) {
           if (!ended.aborted)
-            send(stream, `event: error\ndata: ${JSON.stringify({ error: failureOf(error) })}\n\n`);
+            send(stream, `event: failure\ndata: ${JSON.stringify({ error: failureOf(error) })}\n\n`);
           stream.close();
         }
       },

@@ -20,7 +20,7 @@ import { routesOf } from './routes.ts';
 import { loadToken } from './token.ts';
 
 /** These bound the sending of a request. The call that it makes may take as long as it needs. */
-const SLOW_CLIENTS = { headersTimeout: 10_000, requestTimeout: 30_000, connectionsCheckingInterval: 5000 };
+const SLOW_CLIENTS = { headersTimeout: 10_000, requestTimeout: 30_000, connectionsCheckingInterval: 2000 };
 const UNREAD_ANSWER_MS = 60_000;
 const LAST_ANSWERS_MS = 2000;
 

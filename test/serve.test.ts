@@ -1,0 +1,120 @@
+import { readdirSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { writeMeshRecord } from '../src/platform/mesh-record.ts';
+import { identify } from '../src/platform/processes.ts';
+import { sh } from './support/nodes.ts';
+import { CLI, project, until } from './support/project.ts';
+import { client, HELD, ready, SERVED, storedToken } from './support/served.ts';
+
+const served = (config = '') =>
+  project({ 'w.yaml': { nodes: { held: sh(HELD) } } }, { config: SERVED + config });
+const serve = (place, env = {}) => ready(place, place.start(['serve', '--json'], { env }));
+
+test('it says where it is, and at a signal finishes and answers the calls under way', async () => {
+  const place = served();
+  const { child, seen, done } = place.start(['serve']);
+  await until(() => seen.stdout.includes('openapi'));
+  expect(seen.stdout).toContain(join(place.home, 'run/token'));
+  const { call, token } = client(seen.stdout.match(/http:\S+/)[0], storedToken(place));
+  const [run, command] = [
+    call('spine.run', { workflow: 'w.yaml' }),
+    call('muscle.exec', { command: `touch also; ${HELD}` }),
+  ];
+  await until(async () => place.exists('also') && (await call('spine.runs')).body.runs.length > 0);
+  await until(() => readdirSync(join(place.home, 'run/commands')).length > 0);
+
+  child.kill('SIGTERM');
+  await until(() => seen.stderr.includes('second signal'));
+  expect(
+    await call('spine.runs').then(
+      ({ status }) => status,
+      () => 503,
+    ),
+  ).toBe(503);
+  place.write('go', '');
+  expect([(await run).body.status, (await command).body.exit_code]).toEqual(['succeeded', 0]);
+  expect(await done).toMatchObject({ code: 0 });
+  expect(seen.stdout + seen.stderr).not.toContain(token);
+});
+
+test('work that outlasts the drain is interrupted, and its caller is told', async () => {
+  const place = served('[body]\ndrain_timeout_secs = 1');
+  const { child, call, done } = await serve(place);
+  const run = call('spine.run', { workflow: 'w.yaml' });
+  await until(() => place.exists('began'));
+  child.kill('SIGINT');
+  expect([(await run).body.interrupted, (await done).code]).toEqual([true, 0]);
+});
+
+test('a second signal ends it at once', async () => {
+  const place = served();
+  const { child, call, done, seen } = await ready(place, place.start(['serve', '--json']));
+  const run = call('spine.run', { workflow: 'w.yaml' }).catch(({ code }) => code);
+  await until(() => place.exists('began'));
+  child.kill('SIGTERM');
+  await until(() => seen.stderr.includes('second signal'));
+  child.kill('SIGINT');
+  expect([(await done).signal, await run]).toEqual(['SIGINT', 'ECONNRESET']);
+});
+
+test('servers that start together share one private token, and an empty variable is none', async () => {
+  const place = served();
+  const servers = await Promise.all([serve(place), serve(place, { AUTONOMIC_TOKEN: '' })]);
+  for (const { call, url } of servers)
+    expect([(await call('spine.runs')).status, (await client(url, '').call('spine.runs')).status]).toEqual([
+      200, 401,
+    ]);
+  expect(statSync(join(place.home, 'run/token')).mode & 0o777).toBe(0o600);
+});
+
+test('a token from the environment is the only one, and reaches no record', async () => {
+  const place = served();
+  place.write('../home/run/token', 'the-stored-one');
+  const env = { AUTONOMIC_TOKEN: 'the-given-one' };
+  const { call, url, printed } = await ready(
+    place,
+    place.start(['serve', '--json'], { env }),
+    'the-given-one',
+  );
+  expect(printed.token_source).toBe('AUTONOMIC_TOKEN');
+  expect((await client(url, 'the-stored-one').call('spine.runs')).status).toBe(401);
+  const { body } = await call('spine.run', {
+    workflow: { name: 'w', nodes: { a: sh('echo the-given-one') } },
+  });
+  expect(body.nodes.a.output.stdout).toContain('[secret AUTONOMIC_TOKEN]');
+});
+
+test.each(['/', '$HOME', '$AUTONOMIC_HOME'])('started in %s, it runs commands elsewhere', async (folder) => {
+  const place = served();
+  const launched = place.launch('sh', [
+    '-c',
+    `cd "${folder}" && exec "$0" "$1" serve --json`,
+    process.execPath,
+    CLI,
+  ]);
+  const { body } = await (await ready(place, launched)).call('muscle.exec', { command: 'touch made && pwd' });
+  expect(body.stdout).toBe(`${place.home}/work\n`);
+});
+
+test('what keeps it from starting is named, and nothing is started', async () => {
+  const { port } = new URL((await serve(served())).url);
+  const place = served();
+  const refusal = async (...words) => (await place.json('serve', ...words)).error;
+  expect(await refusal('--port', port)).toMatchObject({
+    code: 'port_in_use',
+    message: expect.stringContaining(port),
+    hint: expect.stringContaining('[http] port'),
+  });
+  expect((await refusal('--port', '70000')).code).toBe('invalid_input');
+  place.write('../home/run/token', '\n');
+  expect((await refusal()).message).toContain('run/token');
+  place.write('../home/config.toml', '[http]\nprot = 0');
+  expect((await refusal()).message).toMatch(/config\.toml:2: http\.prot/);
+  writeMeshRecord(place.home, { body: identify(process.pid), stop_ms: 0, organs: {} });
+  expect(await refusal()).toMatchObject({
+    code: 'already_running',
+    hint: expect.stringContaining('autonomic stop'),
+  });
+  expect(place.exists('../home/data')).toBe(false);
+});
