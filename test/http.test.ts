@@ -4,6 +4,7 @@ import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Validator } from '@cfworker/json-schema';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { identify } from '../src/platform/processes.ts';
 import { operations } from '../src/protocol/catalog.ts';
 import { listenHttp } from '../src/surfaces/http/server.ts';
 import { openServed } from '../src/wiring/embedded.ts';
@@ -55,7 +56,7 @@ describe('a call', () => {
     expect(await call('spine.show', { run: 'none' })).toMatchObject(refused(404, 'not_found'));
     expect(await call('spine.runs', { limt: 1 })).toMatchObject(refused(400, 'invalid_input', /"limit"/));
     expect(await call('spine.runs', [])).toMatchObject(refused(400, 'invalid_input', /is a list/));
-    expect((await call('spine.rnus')).body.error.hint).toContain('/v1/spine/runs');
+    expect((await call('spine.rruns')).body.error.hint).toContain('/v1/spine/runs');
     expect(await call('spine.validate', { workflow: { nodes: { a: {} } } })).toMatchObject({
       status: 400,
       body: { error: { problems: [{ path: expect.stringContaining('nodes.a') }] } },
@@ -75,7 +76,7 @@ describe('a call', () => {
     leave.abort();
     await expect(answer).rejects.toThrow('aborted');
     await until(() => calls[0].signal.aborted);
-    await expect.poll(() => () => process.kill(Number(place.read('pid')), 0), { timeout: 30_000 }).toThrow();
+    await until(() => !identify(Number(place.read('pid'))));
   });
 
   test('outlasts the wait for a client that never finishes its request', async () => {

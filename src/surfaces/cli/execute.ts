@@ -10,6 +10,7 @@ import type { CallContext } from '../../protocol/operation.ts';
 import { runView } from '../../protocol/runs.ts';
 import { openEmbedded } from '../../wiring/embedded.ts';
 import type { Wiring } from '../../wiring/hosting.ts';
+import { openWiring } from '../../wiring/open.ts';
 import { follow } from './follow.ts';
 import type { Format, Invocation } from './invocation.ts';
 import { onFirstSignal } from './signals.ts';
@@ -41,30 +42,38 @@ export function reportError(error: unknown, format: Format): number {
   return exitCodeOf(failure);
 }
 
+/** A mesh carries a run on when the command that waited for it has left. */
+function leaveRun(error: unknown, run: string): never {
+  if (failureOf(error).code !== 'interrupted') throw error;
+  throw new AutonomicError('interrupted', `Stopped waiting for run ${run}, which goes on in the mesh`, {
+    hint: `Watch it:  autonomic show ${run}\nCancel it: autonomic cancel ${run}`,
+  });
+}
+
 async function callOnce(
   wiring: Wiring,
   name: OperationName,
   input: JsonObject,
-  context: CallContext,
+  context: Required<CallContext>,
 ): Promise<unknown> {
   const call = (given: CallContext): Promise<unknown> => wiring.call(name, input as never, given);
+  const isAttended = process.stdin.isTTY && process.stderr.isTTY;
   const { effect, output } = operations.get(name) ?? {};
-  const carriesRun =
-    (effect === 'external' && output === runView) || (name === 'spine.replay' && 'from' in input);
-  if (!process.stdin.isTTY || !process.stderr.isTTY || (!carriesRun && name !== 'muscle.exec'))
-    return call(context);
+  const isFork = name === 'spine.replay' && 'from' in input;
+  if (isFork || (effect === 'external' && output === runView)) {
+    // A new run takes the id of the call that starts it.
+    const run = isFork ? context.id : String(input.run ?? context.id);
+    const work = isAttended
+      ? (await import('./terminal.ts')).callAtTerminal(wiring, context, call, run)
+      : call(context);
+    return work.catch((error) => leaveRun(error, run));
+  }
 
-  const { callAtTerminal, confirmCommand } = await import('./terminal.ts');
-  if (carriesRun)
-    return callAtTerminal(
-      wiring,
-      context,
-      call,
-      name === 'spine.replay' ? undefined : (input.run as string | undefined),
-    );
   const result = await call(context);
+  if (!isAttended || name !== 'muscle.exec') return result;
+  const { confirmCommand } = await import('./terminal.ts');
   return (await confirmCommand(input.command as string, result as CommandResult))
-    ? call({ ...context, caller: { ...context.caller, approved: true } })
+    ? call({ ...context, id: newId(), caller: { ...context.caller, approved: true } })
     : result;
 }
 
@@ -97,7 +106,7 @@ async function callEachLine(
 export async function execute(
   name: OperationName,
   input: JsonObject,
-  { format, options }: Invocation,
+  { format, standalone, options }: Invocation,
   isFollowed = false,
 ): Promise<number> {
   if (options.overrides && STARTS_ORGANS.includes(name)) {
@@ -105,7 +114,7 @@ export async function execute(
       hint: 'Put the keys in config.toml.',
     });
   }
-  const wiring = openEmbedded(options);
+  const wiring = standalone ? openEmbedded(options) : await openWiring(options);
   const interruption = new AbortController();
   const context = { caller: operator('cli'), signal: interruption.signal, id: newId() };
   let signalled: number | undefined;

@@ -1,5 +1,7 @@
 import { createInterface } from 'node:readline/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { newId } from '../../platform/ids.ts';
+import type { Input } from '../../protocol/catalog.ts';
 import type { CommandResult } from '../../protocol/muscle.ts';
 import type { CallContext } from '../../protocol/operation.ts';
 import type { RunView, WaitView } from '../../protocol/runs.ts';
@@ -62,6 +64,7 @@ class Attendant {
   readonly #work = new Set<Promise<unknown>>();
   readonly #asked = new Set<string>();
   readonly #frame = new Frame();
+  #lastAnswer: Promise<unknown> | undefined;
 
   constructor(wiring: Wiring, context: CallContext) {
     this.#wiring = wiring;
@@ -73,6 +76,11 @@ class Attendant {
       .catch((error) => void (error.code === 'not_waiting' && process.stderr.write(`${error.message}\n`)))
       .finally(() => this.#work.delete(job));
     this.#work.add(job);
+  }
+
+  #answer(name: 'spine.approve' | 'spine.reject' | 'spine.resume', input: Input<typeof name>): void {
+    this.#lastAnswer = this.#wiring.call(name, input, { ...this.#context, id: newId() });
+    this.#keep(this.#lastAnswer);
   }
 
   /** As an onlooker, since the operator's `show` might carry the run on and hold up the picture. */
@@ -106,19 +114,13 @@ class Attendant {
     );
 
     if (this.#context.signal?.aborted) return;
-    if (moot.signal.aborted) this.#keep(this.#wiring.call('spine.resume', { run: run.id }, this.#context));
-    if (approved === undefined) return;
-    this.#keep(
-      this.#wiring.call(
-        approved ? 'spine.approve' : 'spine.reject',
-        { run: run.id, node, request },
-        this.#context,
-      ),
-    );
+    if (moot.signal.aborted) this.#answer('spine.resume', { run: run.id });
+    if (approved !== undefined)
+      this.#answer(approved ? 'spine.approve' : 'spine.reject', { run: run.id, node, request });
   }
 
   /** Until `work` and all that the person's answers set going have come to rest. */
-  async attend(work: Promise<unknown>, runId: () => string | undefined): Promise<unknown> {
+  async attend(work: Promise<unknown>, runId: string): Promise<unknown> {
     let result: unknown;
     let refused = false;
     this.#keep(
@@ -130,12 +132,13 @@ class Attendant {
     try {
       for (let pauseMs = FRAME_MS; ; ) {
         await Promise.race([Promise.all(this.#work), sleep(pauseMs, undefined, { ref: false })]);
-        const [id, isIdle, before] = [isRun(result) ? result.id : runId(), this.#work.size === 0, Date.now()];
-        if (refused || this.#context.signal?.aborted || (result !== undefined && !isRun(result)))
-          return await work;
-        if (id === undefined) continue;
+        const [id, isIdle, before] = [isRun(result) ? result.id : runId, this.#work.size === 0, Date.now()];
+        if (refused || (result !== undefined && !isRun(result))) return await work;
+        if (this.#context.signal?.aborted) return await (this.#lastAnswer ?? work);
         const run = await this.#look(id).catch(() => undefined);
-        if (!run) return await work;
+        if (!run && isIdle) return await work;
+        // A new run is not there until its workflow has been read.
+        if (!run) continue;
         // A long journal takes a while to read, and the picture must not starve the run.
         pauseMs = Math.max(FRAME_MS, 10 * (Date.now() - before));
         const wait = run.waits.find(({ kind, request }) => kind === 'approval' && !this.#asked.has(request));
@@ -150,18 +153,14 @@ class Attendant {
 }
 
 /** Makes a call with the person looking on. Most calls have nothing to show or to ask, and just return. */
-export async function callAtTerminal(
+export function callAtTerminal(
   wiring: Wiring,
   context: CallContext,
   call: (context: CallContext) => Promise<unknown>,
-  run?: string,
+  run: string,
 ): Promise<unknown> {
-  let id = run;
-  const unsubscribe = wiring.subscribe(({ trace }) => {
-    id ??= trace;
-  });
   const answering = { ...context, caller: { ...context.caller, via: 'terminal' as const } };
-  return new Attendant(wiring, answering).attend(call(context), () => id).finally(unsubscribe);
+  return new Attendant(wiring, answering).attend(call(context), run);
 }
 
 /** Puts the guard's `ask` about a single command to the person. */

@@ -6,9 +6,6 @@ import type { Env } from './guards.ts';
 /** Proxies drop a connection that is silent for much longer. */
 const KEEP_ALIVE_MS = 15_000;
 
-/** With the size of an event, this bounds what a client that does not read can hold. */
-const PAGE_EVENTS = 100;
-
 type Page = Output<'nerves.tail'>;
 type Tail = (input: Input<'nerves.tail'>) => Promise<Page>;
 
@@ -23,7 +20,7 @@ export async function streamEvents(c: Context<Env>, tail: Tail, ended: AbortSign
   const event = c.req.query('event');
   const after = c.req.header('last-event-id') || undefined;
   // Before the answer begins, so that a bad filter or cursor still gets its status.
-  let page = await tail({ event, after, limit: after === undefined ? 0 : PAGE_EVENTS });
+  let page = await tail({ event, after, limit: 0 });
 
   const send = (stream: ReadableStreamDefaultController, text: string): void =>
     stream.enqueue(Buffer.from(text));
@@ -33,7 +30,7 @@ export async function streamEvents(c: Context<Env>, tail: Tail, ended: AbortSign
       async pull(stream) {
         try {
           ended.throwIfAborted();
-          page = await tail({ event, after: page.cursor, limit: PAGE_EVENTS, wait_ms: KEEP_ALIVE_MS });
+          page = await tail({ event, after: page.cursor, wait_ms: KEEP_ALIVE_MS });
           send(stream, messagesOf(page));
         } catch (error) {
           if (!ended.aborted)
