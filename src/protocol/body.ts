@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { EXIT } from './errors.ts';
-import { operation } from './operation.ts';
+import { following, operation } from './operation.ts';
 
 const checkup = z.object({
   name: z.string(),
@@ -10,11 +10,47 @@ const checkup = z.object({
 });
 export type Checkup = z.output<typeof checkup>;
 
+const organStatus = z.object({
+  name: z.string(),
+  state: z.enum([
+    'healthy',
+    'starting',
+    'restarting',
+    'crash_loop',
+    'unhealthy',
+    'unresponsive',
+    'stopping',
+    'stopped',
+  ]),
+  pid: z.int().nullable(),
+  restarts: z.int(),
+  last_error: z.object({ code: z.string(), message: z.string(), hint: z.string().optional() }).optional(),
+});
+export type OrganStatus = z.output<typeof organStatus>;
+
+const meshStatus = z.object({
+  state: z.enum(['healthy', 'degraded', 'unsupervised', 'stopped']),
+  url: z.string().nullable().describe('Where the HTTP API is'),
+  organs: z.array(organStatus),
+});
+export type MeshStatus = z.output<typeof meshStatus>;
+
+const logLine = z.object({
+  at: z.string(),
+  organ: z.string(),
+  level: z.enum(['info', 'warning', 'error']),
+  message: z.string(),
+});
+export type LogLine = z.output<typeof logLine>;
+
+const organ = z.string().max(100).optional().describe('Only this organ');
+
 export const bodyOperations = {
   'body.init': operation({
     description: 'Create the home folder and a commented config.toml. What is there already is kept',
     effect: 'write',
     operatorOnly: true,
+    local: true,
     command: 'init',
     input: z.strictObject({}),
     output: z.object({ home: z.string(), created: z.array(z.string()) }),
@@ -23,9 +59,70 @@ export const bodyOperations = {
     description: 'Try each requirement, and name the remedy for any that is not met',
     effect: 'external',
     operatorOnly: true,
+    local: true,
     command: 'doctor',
     input: z.strictObject({}),
     output: z.object({ ok: z.boolean(), checks: z.array(checkup) }),
     exitCode: (result) => (result.ok ? EXIT.done : EXIT.failed),
+  }),
+  'body.start': operation({
+    description: 'Start the mesh, a supervised process for each organ, and wait until it is ready',
+    effect: 'external',
+    operatorOnly: true,
+    local: true,
+    command: 'start',
+    input: z.strictObject({
+      foreground: z
+        .boolean()
+        .default(false)
+        .describe('Stay as its supervisor and show its logs, until Ctrl-C or SIGTERM'),
+    }),
+    output: meshStatus,
+  }),
+  'body.stop': operation({
+    description: 'Let the work under way finish, and end every process of the mesh',
+    effect: 'external',
+    operatorOnly: true,
+    local: true,
+    command: 'stop',
+    input: z.strictObject({}),
+    output: meshStatus,
+  }),
+  'body.restart': operation({
+    description: 'Restart the mesh or one organ, and wait until it is ready',
+    effect: 'external',
+    operatorOnly: true,
+    local: true,
+    command: 'restart',
+    positional: ['organ'],
+    input: z.strictObject({ organ }),
+    output: meshStatus,
+  }),
+  'body.status': operation({
+    description: 'Show the state of each organ of the mesh',
+    effect: 'read',
+    operatorOnly: true,
+    local: true,
+    command: 'status',
+    input: z.strictObject({}),
+    output: meshStatus,
+  }),
+  'body.logs': operation({
+    description: 'Show the latest lines that the mesh logged',
+    effect: 'read',
+    operatorOnly: true,
+    local: true,
+    command: 'logs',
+    positional: ['organ'],
+    follows: 'lines',
+    input: z.strictObject({
+      organ,
+      limit: z.int().min(0).max(10_000).default(100).describe('How many of the latest to show'),
+      ...following,
+    }),
+    output: z.object({
+      lines: z.array(logLine),
+      cursor: z.string().describe('Give it as `after` to get the lines that follow'),
+    }),
   }),
 };

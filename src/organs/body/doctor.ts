@@ -1,6 +1,7 @@
 import { mkdtempSync, rmSync, statfsSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { findNatsServer } from '../../platform/bus/program.ts';
 import { idleKeys } from '../../platform/config.ts';
 import { configFile, homeFolder } from '../../platform/home.ts';
 import type { Host } from '../../platform/host.ts';
@@ -65,6 +66,19 @@ async function tryCommand(
   }
 }
 
+function tryNatsServer(host: Host): Finding {
+  const { nats } = host.config().nerves;
+  if (nats.url !== undefined && !nats.embedded)
+    return ok('not needed, as the mesh joins the server at nerves.nats.url');
+  const program = findNatsServer();
+  return program
+    ? ok(`found at ${program}`)
+    : warning(
+        'not installed, so the mesh cannot start',
+        'Install nats-server. Only autonomic start needs it.',
+      );
+}
+
 async function tryModel(host: Host, model: string): Promise<Finding> {
   const request = { model, messages: [{ role: 'user' as const, text: 'Say OK.' }], maxTokens: 16 };
   const signal = AbortSignal.timeout(MODEL_TIMEOUT_MS);
@@ -110,6 +124,8 @@ export async function examine(host: Host, context: CallContext): Promise<Checkup
     );
     checks.push(git.status === 'failed' ? { ...git, status: 'warning' } : git);
   }
+
+  checks.push({ name: 'nats-server', ...tryNatsServer(host) });
 
   const models = Object.keys(host.config().models);
   if (models.length === 0) {

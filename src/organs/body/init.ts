@@ -29,6 +29,17 @@ const CONFIG = `# Autonomic works without any of this. After a change, try it wi
 # writable = ["~/.m2/repository"]   # folders that every command may change, besides its workspace
 # allow_syscalls = ["debugging"]    # see: autonomic immune profile COMMAND
 
+# The mesh, which autonomic start runs.
+# [body]
+# start_timeout_secs = 30           # for all organs to be ready
+# drain_timeout_secs = 30           # for an organ to finish its work when it is stopped
+
+# [nerves]
+# nats_port = 4222                  # the bus, on loopback. Without this, any free port
+
+# [http]
+# port = 7420                       # the API of the mesh and of autonomic serve. 0 picks a free port
+
 # A rule of your own for the command guard. See what it would have stopped with: autonomic immune backtest
 # [immune.rules.no-production]
 # match = ["kubectl --context=prod*"]

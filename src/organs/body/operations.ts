@@ -1,15 +1,68 @@
 import type { Host, Organ } from '../../platform/host.ts';
+import { ORGAN_NAMES } from '../../protocol/catalog.ts';
+import { AutonomicError } from '../../protocol/errors.ts';
+import type { CallContext } from '../../protocol/operation.ts';
+import { suggest } from '../../protocol/suggest.ts';
+import { checkStart, restartMesh, startMesh, stopMesh } from './control.ts';
 import { examine } from './doctor.ts';
 import { initHome } from './init.ts';
+import { awaitLogs } from './logs.ts';
+import { meshStatus } from './status.ts';
+import { Supervisor } from './supervisor.ts';
+
+function checkOrgan(name: string | undefined): void {
+  if (name === undefined || ORGAN_NAMES.some((organ) => organ === name)) return;
+  throw new AutonomicError('not_found', `There is no organ "${name}"`, { hint: suggest(name, ORGAN_NAMES) });
+}
 
 export function createOrgan(host: Host): Organ<'body'> {
+  const { home } = host;
+  /** Only in body's own process, where the operations come over HTTP or the socket. */
+  const supervisor = host.mode === 'mesh' ? new Supervisor(host) : undefined;
+  const closing = new AbortController();
+  const signalOf = ({ signal }: CallContext): AbortSignal =>
+    signal ? AbortSignal.any([signal, closing.signal]) : closing.signal;
+
   return {
     handlers: {
-      'body.init': () => ({ home: host.home, created: initHome(host.home) }),
+      'body.init': () => ({ home, created: initHome(home) }),
       async 'body.doctor'(_, context) {
         const checks = host.secrets.redact(await examine(host, context));
         return { ok: checks.every(({ status }) => status !== 'failed'), checks };
       },
+      async 'body.start'({ foreground }, context) {
+        if (foreground) throw new AutonomicError('invalid_input', 'foreground: is only for the command line');
+        if (!supervisor) await startMesh(host, signalOf(context));
+        return meshStatus(home);
+      },
+      async 'body.stop'() {
+        // Body cannot answer after its own end, so it answers once the organs have ended.
+        await (supervisor ? supervisor.stop() : stopMesh(home));
+        const status = await meshStatus(home);
+        if (supervisor) process.kill(process.pid, 'SIGTERM');
+        return status;
+      },
+      async 'body.restart'(request, context) {
+        checkOrgan(request.organ);
+        const organ = request.organ === 'body' ? undefined : request.organ;
+        checkStart(host);
+        if (supervisor) await supervisor.restart(organ === undefined ? undefined : [organ]);
+        else await restartMesh(host, organ, signalOf(context));
+        return meshStatus(home);
+      },
+      'body.status': () => meshStatus(home),
+      'body.logs'(request, context) {
+        checkOrgan(request.organ);
+        return awaitLogs(host, request.organ ? [request.organ] : ORGAN_NAMES, request, signalOf(context));
+      },
+    },
+    start: async () => supervisor?.start(),
+    health: async () => supervisor?.checkRunning(),
+    // Each organ has its own time to drain, so `close` waits for the rest of the stop.
+    drain: async () => supervisor?.stop(),
+    async close() {
+      closing.abort(new AutonomicError('interrupted', 'Interrupted'));
+      await supervisor?.stop();
     },
   };
 }

@@ -114,6 +114,10 @@ export async function execute(
       hint: 'Put the keys in config.toml.',
     });
   }
+  if (name === 'body.start' && input.foreground) {
+    const { runForeground } = await import('../supervised.ts');
+    return runForeground(options.home, format, (error) => reportError(error, format));
+  }
   const wiring = standalone ? openEmbedded(options) : await openWiring(options);
   const interruption = new AbortController();
   const context = { caller: operator('cli'), signal: interruption.signal, id: newId() };

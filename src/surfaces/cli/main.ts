@@ -105,6 +105,9 @@ function buildProgram(words: readonly string[], onError: (command: Command) => v
       if (home || set) program.error('hook takes neither --home nor --set. It reads AUTONOMIC_HOME');
       process.exitCode = (await import('../hooks/hook.ts')).hook(host);
     });
+  program.command('supervised <organ>', { hidden: true }).action(async (organ: OrganName) => {
+    await (await import('../supervised.ts')).runSupervised(organ);
+  });
   program.commandsGroup('Organs, each with all its operations:');
   for (const organ of ORGAN_NAMES) {
     const group = add(program, organ, ORGANS[organ].summary);

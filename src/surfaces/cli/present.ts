@@ -3,6 +3,7 @@ import { count } from '../../protocol/count.ts';
 import { formatDuration } from '../../protocol/duration.ts';
 import type { Cause, RunSummary, RunView } from '../../protocol/runs.ts';
 import type { Audit } from '../../protocol/spine.ts';
+import { bodyPresenters } from './present-body.ts';
 import { eventPresenters } from './present-events.ts';
 import { guardPresenters } from './present-guard.ts';
 import { presentRun, statusLabel } from './present-run.ts';
@@ -61,6 +62,7 @@ const PRESENTERS: Presenters = {
   'spine.verify': (audit) => presentAudit(audit, 'the record is unaltered'),
   'spine.replay': (audit) => presentAudit(audit as Audit, 'the same decisions follow from the same facts'),
   ...eventPresenters,
+  ...bodyPresenters,
   ...guardPresenters,
   ...scanPresenters,
   ...sandboxPresenters,

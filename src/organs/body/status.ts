@@ -1,0 +1,49 @@
+import { type Answer, ask } from '../../platform/member.ts';
+import { isAlive, isMeshUp, type OrganRecord, readMeshRecord } from '../../platform/mesh-record.ts';
+import type { MeshStatus, OrganStatus } from '../../protocol/body.ts';
+import { ORGAN_NAMES } from '../../protocol/catalog.ts';
+
+const ANSWER_MS = 2000;
+
+function stateOf(
+  organ: OrganRecord,
+  answer: Answer | undefined,
+  isSupervised: boolean,
+): OrganStatus['state'] {
+  if (answer && !answer.error) return 'healthy';
+  if (isSupervised && organ.state !== 'healthy') return organ.state;
+  if (!isAlive(organ.process)) return isSupervised ? 'restarting' : 'stopped';
+  const code = answer?.error?.code;
+  return code === 'starting' || code === 'stopping' ? code : answer ? 'unhealthy' : 'unresponsive';
+}
+
+/** Asks each process itself, so the answer is true whatever has become of body. */
+export async function meshStatus(home: string): Promise<MeshStatus> {
+  const record = isMeshUp(home) ? readMeshRecord(home) : undefined;
+  const recorded: Record<string, OrganRecord> = {
+    ...record?.organs,
+    body: { process: record?.body, state: 'healthy', restarts: 0 },
+  };
+  const names = ['body', ...ORGAN_NAMES.filter((name) => name !== 'body').sort()];
+  const answers = await Promise.all(
+    names.map((name) =>
+      isAlive(recorded[name]?.process)
+        ? ask(home, name, 'GET /health', AbortSignal.timeout(ANSWER_MS))
+        : undefined,
+    ),
+  );
+  const isSupervised = answers[0] !== undefined;
+  const organs = names.map((name, index): OrganStatus => {
+    const organ = recorded[name] ?? { state: 'starting', restarts: 0 };
+    const state = stateOf(organ, answers[index], isSupervised);
+    const error = state === 'unhealthy' ? answers[index]?.error : organ.last_error;
+    const pid = isAlive(organ.process) ? organ.process.pid : null;
+    return { name, state, pid, restarts: organ.restarts, ...(error && { last_error: error }) };
+  });
+  const isWhole = organs.every(({ state }) => state === 'healthy');
+  return {
+    state: !record ? 'stopped' : !isSupervised ? 'unsupervised' : isWhole ? 'healthy' : 'degraded',
+    url: answers[0]?.url ?? null,
+    organs,
+  };
+}

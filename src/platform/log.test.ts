@@ -1,0 +1,60 @@
+import { appendFileSync, mkdtempSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
+import { log, readLogs } from './log.ts';
+import { Secrets } from './secrets.ts';
+
+function logs() {
+  const home = mkdtempSync(join(tmpdir(), 'autonomic-log-'));
+  onTestFinished(() => rmSync(home, { recursive: true }));
+  let nowMs = 0;
+  const host = { home, clock: { now: () => nowMs++ }, secrets: new Secrets({ KEY: 'very-secret' }) };
+  host.secrets.watch('KEY');
+  return {
+    folder: join(home, 'logs'),
+    write: (organ, message) => log(host, organ, 'info', message),
+    read(request) {
+      const { lines, cursor } = readLogs(home, ['body', 'spine'], { limit: 100, ...request });
+      return { messages: lines.map(({ message }) => message.trim()), cursor };
+    },
+  };
+}
+
+test('the latest lines of all organs come in the order of time', () => {
+  const { write, read } = logs();
+  for (const [index, organ] of ['spine', 'body', 'spine', 'body'].entries()) write(organ, `${index}`);
+  expect([read({ limit: 3 }).messages, read({ limit: 0 }).messages]).toEqual([['1', '2', '3'], []]);
+});
+
+test('files are bounded in size and number, and a cursor loses no line when they rotate', () => {
+  const { write, read, folder } = logs();
+  const written = Array.from({ length: 900 }, (_, index) => `${index}é`);
+  const seen = [];
+  let page = read();
+  for (const [index, message] of written.entries()) {
+    write('spine', message.padEnd(7000));
+    if (index % 300 !== 299) continue;
+    page = read({ after: page.cursor });
+    seen.push(...page.messages);
+  }
+  expect(seen).toEqual(written);
+  expect(readdirSync(folder)).toEqual(['spine.log', 'spine.log.1', 'spine.log.2', 'spine.log.3']);
+  for (const name of readdirSync(folder)) expect(statSync(join(folder, name)).size).toBeLessThan(1_100_000);
+});
+
+test('a secret is not written, even where a long message is cut', () => {
+  const { write, folder } = logs();
+  write('body', `very-secret${' '.repeat(7980)}very-secret`);
+  expect(readFileSync(join(folder, 'body.log'), 'utf8')).not.toContain('very');
+});
+
+test('a torn line is passed over, and a newer format or a made-up cursor is refused', () => {
+  const { write, read, folder } = logs();
+  write('body', 'whole');
+  appendFileSync(join(folder, 'body.log'), '{"v":1,"at\n');
+  expect(read().messages).toEqual(['whole']);
+  expect(() => read({ after: 'yesterday' })).toThrow('must be a cursor');
+  appendFileSync(join(folder, 'body.log'), '{"v":2}\n');
+  expect(read).toThrow('format 2');
+});
