@@ -4,10 +4,10 @@
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { availableParallelism, cpus, tmpdir } from 'node:os';
+import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { open } from 'autonomic';
-import { here, median } from './support.mjs';
+import { hardware, here, median, timeMs } from './support.mjs';
 
 /** @typedef {Record<string, () => number | Promise<number>>} Subjects Each takes one sample, in ms. */
 
@@ -42,16 +42,6 @@ const BARE = [
   '--unshare-all',
   '--die-with-parent',
 ];
-
-/**
- * @param {() => unknown} work
- * @returns {Promise<number>}
- */
-async function timeMs(work) {
-  const startedMs = performance.now();
-  await work();
-  return performance.now() - startedMs;
-}
 
 /** @returns {Promise<void>} */
 async function bareBatch() {
@@ -116,9 +106,7 @@ async function compare(title, target, subjects) {
 }
 
 const bubblewrap = execFileSync('bwrap', ['--version'], { encoding: 'utf8' }).trim();
-console.log(
-  `${availableParallelism()} cores of ${cpus()[0]?.model}, Node ${process.versions.node}, ${bubblewrap}`,
-);
+console.log(`${hardware}, ${bubblewrap}`);
 
 await compare(`A command among ${BATCH} in a row`, 1.5, {
   'Bare bubblewrap': perCommand(bareBatch),

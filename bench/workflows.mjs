@@ -2,11 +2,10 @@
 // Usage: npm run bench. The tables go to stdout and progress to stderr.
 
 import { execFile } from 'node:child_process';
-import { chmodSync, mkdtempSync, rmSync } from 'node:fs';
-import { availableParallelism, constants, cpus, tmpdir } from 'node:os';
+import { chmodSync, mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { here, installPeers } from './support.mjs';
+import { hardware, here, installPeers, scratchFolder } from './support.mjs';
 import { appendAndFsyncMs } from './workflows/floor.mjs';
 import { findPostgres, startPostgres } from './workflows/postgres.mjs';
 import { report } from './workflows/report.mjs';
@@ -41,11 +40,8 @@ if (!programs) {
 }
 installPeers('peers');
 
-const scratch = mkdtempSync(join(tmpdir(), 'autonomic-bench-'));
+const scratch = scratchFolder();
 chmodSync(scratch, 0o711);
-for (const signal of /** @type {const} */ (['SIGINT', 'SIGTERM', 'SIGHUP']))
-  process.on(signal, () => process.exit(128 + constants.signals[signal]));
-process.on('exit', () => rmSync(scratch, { recursive: true, force: true, maxRetries: 3 }));
 const postgres = await startPostgres(programs, join(scratch, 'postgres'));
 process.prependListener('exit', postgres.stop);
 
@@ -75,6 +71,5 @@ for (let round = 0; round < ROUNDS; round++) {
   floorsMs.push(appendAndFsyncMs(join(scratch, 'floor')));
 }
 
-const hardware = `${availableParallelism()} cores of ${cpus()[0]?.model}`;
-console.log(`${hardware}, Node ${process.versions.node}, PostgreSQL ${postgres.version}\n`);
+console.log(`${hardware}, PostgreSQL ${postgres.version}\n`);
 console.log(report(ours, peers, floorsMs));

@@ -2,10 +2,9 @@
 
 import { execFileSync, spawnSync } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
-import { once } from 'node:events';
 import { existsSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
-import { createServer } from 'node:net';
 import { join } from 'node:path';
+import { freePort } from '../support.mjs';
 
 const DEBIAN_VERSIONS = '/usr/lib/postgresql';
 
@@ -20,15 +19,6 @@ export function findPostgres() {
     .sort((a, b) => Number(b) - Number(a))
     .map((version) => join(DEBIAN_VERSIONS, version, 'bin'));
   return [configured, ...packaged].find((folder) => folder && existsSync(join(folder, 'initdb')));
-}
-
-/** @returns {Promise<number>} */
-async function freePort() {
-  const server = createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = /** @type {import('node:net').AddressInfo} */ (server.address());
-  await once(server.close(), 'close');
-  return port;
 }
 
 /**

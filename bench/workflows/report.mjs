@@ -1,6 +1,6 @@
 // Turns samples into two Markdown tables: the figures, and the targets that they meet or miss.
 
-import { median } from '../support.mjs';
+import { median, rounded, summary, table } from '../support.mjs';
 import { SHAPES } from './shapes.mjs';
 
 /** @typedef {import('./shapes.mjs').ShapeName} ShapeName */
@@ -26,27 +26,6 @@ const FIGURES = {
 
 /** @type {(results: Results, figure: Figure) => number[]} */
 const valuesOf = ({ samples }, { shape, of }) => samples.filter((sample) => sample.shape === shape).map(of);
-
-/** @type {(value: number) => string} */
-const rounded = (value) => value.toLocaleString('en', { maximumSignificantDigits: 3 });
-
-/** @type {(values: number[]) => string} */
-const summary = (values) =>
-  values.length === 0
-    ? ''
-    : `${rounded(median(values))} (${rounded(Math.min(...values))}–${rounded(Math.max(...values))})`;
-
-/**
- * @param {string[]} head
- * @param {string[][]} rows
- * @returns {string}
- */
-function table(head, rows) {
-  const widths = head.map((_, column) => Math.max(...[head, ...rows].map((row) => row[column]?.length ?? 0)));
-  return [head, widths.map((width) => '-'.repeat(width)), ...rows]
-    .map((row) => `| ${row.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join(' | ')} |`)
-    .join('\n');
-}
 
 /**
  * Each ratio is against whichever peer did better on that figure.

@@ -1,0 +1,120 @@
+// A throwaway mesh, driven as its users drive one: by the built command and the HTTP API.
+
+import { execFileSync } from 'node:child_process';
+import { mkdirSync, mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { here } from '../support.mjs';
+import { withDescendants } from './processes.mjs';
+
+/** @typedef {import('autonomic').Output<'body.status'>} Status */
+
+const CALL_TIMEOUT_MS = 60_000;
+const CONFIG = `[http]
+port = 0
+
+[nerves]
+nats_port = 0
+
+[immune]
+osv_scan_enabled = false
+`;
+
+/**
+ * A home that has only its configuration, and beside it an empty folder for commands to run in.
+ * @param {string} scratch
+ * @returns {{ home: string, cwd: string }}
+ */
+export function freshPlace(scratch) {
+  const folder = mkdtempSync(join(scratch, 'place-'));
+  const [home, cwd] = [join(folder, 'home'), join(folder, 'project')];
+  for (const made of [home, cwd]) mkdirSync(made, { mode: 0o700 });
+  writeFileSync(join(home, 'config.toml'), CONFIG);
+  return { home, cwd };
+}
+
+export class Mesh {
+  #url = '';
+  #token = '';
+  /** @type {Status['organs']} */
+  #organs = [];
+
+  /** @param {string} scratch */
+  constructor(scratch) {
+    const { home, cwd } = freshPlace(scratch);
+    this.home = home;
+    this.cwd = cwd;
+  }
+
+  /** @returns {void} */
+  start() {
+    process.prependListener('exit', this.stop);
+    const status = this.#command('start');
+    if (status.state !== 'healthy') throw new Error(`The mesh is not ready: ${JSON.stringify(status)}`);
+    this.#url = status.url ?? '';
+    this.#organs = status.organs;
+    this.#token = readFileSync(join(this.home, 'run', 'token'), 'utf8').trim();
+  }
+
+  /** @type {() => void} */
+  stop = () => {
+    process.off('exit', this.stop);
+    this.#command('stop');
+  };
+
+  /**
+   * The pids of each organ that `start` launched, and of nats-server: the process itself, and then its descendants.
+   * @returns {Map<string, number[]>}
+   */
+  processes() {
+    const leaders = new Map(this.#organs.map(({ name, pid }) => [pid, name]));
+    /** @type {Map<string, number[]>} */
+    const groups = new Map();
+    /** @type {Map<number, string>} */
+    const owners = new Map();
+    for (const { pid, parent, program } of withDescendants([...leaders.keys()])) {
+      const owner = program === 'nats-server' ? program : (leaders.get(pid) ?? owners.get(parent) ?? program);
+      owners.set(pid, owner);
+      groups.set(owner, [...(groups.get(owner) ?? []), pid]);
+    }
+    return groups;
+  }
+
+  /**
+   * @param {string} name An organ, or nats-server.
+   * @returns {number}
+   */
+  pidOf(name) {
+    const pid = this.processes().get(name)?.[0];
+    if (!pid) throw new Error(`The mesh has no process for ${name}`);
+    return pid;
+  }
+
+  /**
+   * @template {import('autonomic').OperationName} Name
+   * @param {Name} name
+   * @param {import('autonomic').Input<Name>} input
+   * @returns {Promise<import('autonomic').Output<Name>>}
+   */
+  async call(name, input) {
+    const response = await fetch(new URL(`/v1/${name.replace('.', '/')}`, this.#url), {
+      method: 'POST',
+      headers: { authorization: `Bearer ${this.#token}`, 'content-type': 'application/json' },
+      body: JSON.stringify(input),
+      signal: AbortSignal.timeout(CALL_TIMEOUT_MS),
+    });
+    const text = await response.text();
+    if (!response.ok) throw new Error(`${name} gave ${response.status}: ${text}`);
+    return JSON.parse(text);
+  }
+
+  /**
+   * @param {'start' | 'stop'} verb
+   * @returns {Status}
+   */
+  #command(verb) {
+    // Nothing else is inherited: NODE_EXTRA_CA_CERTS would slow every start of Node.
+    const env = { PATH: process.env.PATH, HOME: process.env.HOME, AUTONOMIC_HOME: this.home };
+    const words = [here('../dist/autonomic.cjs'), verb, '--json'];
+    return JSON.parse(execFileSync(process.execPath, words, { cwd: this.cwd, env, encoding: 'utf8' }));
+  }
+}

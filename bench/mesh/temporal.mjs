@@ -1,0 +1,57 @@
+// A throwaway Temporal server on a free loopback port, with its state in a file.
+
+import { spawn, spawnSync } from 'node:child_process';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { freePort } from '../support.mjs';
+
+const START_MS = 60_000;
+
+/** As it comes, the server reads its task queue 20 times a second, so that an activity takes 100 ms. */
+const TUNING = ['history.transferProcessorMaxPollRPS=10000', 'system.enableActivityEagerExecution=true'];
+
+/** @type {() => boolean} */
+export const hasTemporal = () => spawnSync('temporal', ['--version']).status === 0;
+
+/**
+ * @param {string} folder
+ * @returns {Promise<{ address: string, version: string, stop(): void }>}
+ */
+export async function startTemporal(folder) {
+  // No TEMPORAL_ variable and no profile of the user's may lead it to another server.
+  const env = { PATH: process.env.PATH, HOME: folder };
+  /** @type {(...words: string[]) => import('node:child_process').SpawnSyncReturns<string>} */
+  const temporal = (...words) => spawnSync('temporal', words, { env, encoding: 'utf8' });
+
+  const port = await freePort();
+  const address = `127.0.0.1:${port}`;
+  const server = spawn(
+    'temporal',
+    [
+      ...['server', 'start-dev', '--headless', '--ip=127.0.0.1', `--port=${port}`, '--log-level=never'],
+      `--db-filename=${join(folder, 'temporal.db')}`,
+      '--sqlite-pragma=journal_mode=WAL',
+      '--sqlite-pragma=synchronous=FULL',
+      ...TUNING.map((setting) => `--dynamic-config-value=${setting}`),
+    ],
+    { env, stdio: ['ignore', 'ignore', 'inherit'] },
+  );
+  const stop = () => void server.kill('SIGKILL');
+  process.prependListener('exit', stop);
+
+  const deadlineMs = performance.now() + START_MS;
+  for (;;) {
+    const { status, stderr } = temporal(
+      'operator',
+      'namespace',
+      'describe',
+      '-n=default',
+      `--address=${address}`,
+    );
+    if (status === 0) break;
+    if (server.exitCode !== null || performance.now() > deadlineMs)
+      throw new Error(`Temporal did not start: ${stderr}`);
+    await sleep(200);
+  }
+  return { address, version: /Server ([\d.]+)/.exec(temporal('--version').stdout)?.[1] ?? '', stop };
+}
