@@ -54,6 +54,7 @@ export const runSummary = z.object({
 export type RunSummary = z.output<typeof runSummary>;
 
 export const runView = runSummary.extend({
+  detached: z.literal(true).optional().describe('The call did not wait for it'),
   nodes: z.record(z.string(), nodeView),
   waits: z.array(waitView).describe('What it waits for, its child runs included'),
   notice: z.string().optional().describe('What its owner should know about those waits'),

@@ -59,7 +59,12 @@ export const spineOperations = {
       workflow,
       inputs: jsonObject.default({}).meta({ description: "One of the workflow's inputs", flag: 'input' }),
       cwd,
+      detach: z
+        .boolean()
+        .optional()
+        .describe('Return once the run is stored, and leave it to `serve` or the mesh'),
     }),
+    exitCode: (view) => (view.detached && !view.ended_at ? EXIT.done : exitByStatus(view)),
   }),
   'spine.review': operation({
     ...carriesOn,
@@ -129,7 +134,8 @@ export const spineOperations = {
     exitCode: (view) => (view.status === 'cancelled' ? EXIT.done : exitByStatus(view)),
   }),
   'spine.emit': operation({
-    description: 'Deliver an event to the runs that wait for it, and carry them on',
+    description:
+      'Deliver an event to the runs that wait for it and the workflows that it triggers, and carry them on',
     effect: 'external',
     operatorOnly: true,
     repeatable: true,
@@ -148,7 +154,7 @@ export const spineOperations = {
     output: z.object({
       id: z.string(),
       duplicate: z.boolean(),
-      runs: z.array(runSummary).describe('The runs that took it'),
+      runs: z.array(runSummary).describe('The runs that took it, or that it started'),
     }),
   }),
   'spine.events': operation({
@@ -165,6 +171,30 @@ export const spineOperations = {
       limit: z.int().positive().max(1000).default(100).describe('About how many to read'),
     }),
     output: eventPage,
+  }),
+  'spine.triggers': operation({
+    description:
+      "List what starts the workflows in the home's workflows folder, and the files there that are broken",
+    effect: 'read',
+    operatorOnly: true,
+    command: 'triggers',
+    input: z.strictObject({}),
+    output: z.object({
+      folder: z.string(),
+      triggers: z.array(
+        z.object({
+          file: z.string(),
+          name: z.string(),
+          event: z.string().optional(),
+          match: z.string().optional(),
+          schedule: z.string().optional(),
+          timezone: z.string().optional(),
+          next_at: z.string().optional().describe('In the past if a run is owed for a time that was missed'),
+        }),
+      ),
+      broken: z.array(z.object({ file: z.string(), problem: z.string() })),
+      served: z.boolean().describe('Whether `serve` or the mesh is up. Without, no schedule fires'),
+    }),
   }),
   'spine.runs': operation({
     description: 'List runs, newest first',

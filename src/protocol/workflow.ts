@@ -15,6 +15,8 @@ export const LIMITS = {
   nodes: 10_000,
   items: 10_000,
   childDepth: 16,
+  /** Triggered runs, each set off by the one before. */
+  triggerChain: 8,
   /** One input or output of a node, as JSON. */
   payloadBytes: 16 << 20,
 } as const;
@@ -204,11 +206,23 @@ const input = z.strictObject({
 });
 export type InputDeclaration = z.output<typeof input>;
 
+export const trigger = z.strictObject({
+  event: eventName.optional().describe('The event that starts it'),
+  match: condition.optional().describe('A CEL condition over `event`, its payload'),
+  schedule: text.max(200).optional().describe('When it starts, as in cron: "0 3 * * *"'),
+  timezone: text
+    .max(100)
+    .optional()
+    .describe('The zone of the schedule, such as Europe/Berlin. Default: UTC'),
+});
+export type Trigger = z.output<typeof trigger>;
+
 /** Everything but the nodes, which are checked one by one so that a fault in one hides none in another. */
 export const workflowHead = z.strictObject({
   $schema: text.optional(),
   name: text.min(1).max(200).optional().describe("Default: the file's name"),
   description: text.optional(),
+  on: trigger.optional().describe("What starts it, while the file is in the home's workflows folder"),
   inputs: z.record(nodeId, shorthand(inputType, 'type', input)).optional(),
   nodes: jsonObject,
   finally: jsonObject.optional(),

@@ -6,7 +6,8 @@ import type { Host } from '../../platform/host.ts';
 import { AutonomicError, failureOf, messageOf, type Problem, refusal } from '../../protocol/errors.ts';
 import type { Functions } from '../../protocol/functions.ts';
 import { isObject, type JsonObject } from '../../protocol/json.ts';
-import { LIMITS } from '../../protocol/workflow.ts';
+import { check, type Fault } from '../../protocol/validation.ts';
+import { LIMITS, trigger } from '../../protocol/workflow.ts';
 import type { Surroundings } from './core/definition/nodes.ts';
 import type { Source } from './core/definition/source.ts';
 import type { Bundle, Workflow } from './core/definition/types.ts';
@@ -15,7 +16,10 @@ import { checkWorkflow } from './core/definition/workflow.ts';
 const MOST_PROBLEMS = 200;
 const MOST_REMEMBERED = 64;
 
-type Place = Pick<Host, 'home' | 'functions'>;
+interface Place extends Pick<Host, 'home' | 'functions'> {
+  /** Is told of each path before it is looked at, whether or not a file is there. */
+  onPath?(path: string): void;
+}
 
 /** Objects that were checked, by their JSON text. Whether one passes depends on which functions there are. */
 const remembered = new WeakMap<Functions, Map<string, Promise<Bundle>>>();
@@ -25,14 +29,17 @@ function isFile(path: string): boolean {
 }
 
 /** A path, or else the name of a workflow in the home folder, or else of a built-in one. */
-function findFile(reference: string, folder: string, home: string): string {
+function findFile(reference: string, folder: string, { home, onPath }: Place): string {
   const path = resolve(folder, expandTilde(reference));
   const named = /^[\w-]+$/.test(reference)
     ? [join(home, 'workflows'), packageFile('workflows')].flatMap((place) =>
         ['yaml', 'yml', 'json'].map((ending) => join(place, `${reference}.${ending}`)),
       )
     : [];
-  const found = [path, ...named].find(isFile);
+  const found = [path, ...named].find((candidate) => {
+    onPath?.(candidate);
+    return isFile(candidate);
+  });
   if (found) return realpathSync(found);
   throw new AutonomicError(
     'not_found',
@@ -55,6 +62,11 @@ function usesIn({ value }: Source): string[] {
     .flatMap((node) => (isObject(node) && typeof node.uses === 'string' ? [node.uses] : []));
 }
 
+async function scheduleFaults({ value }: Source): Promise<Fault[]> {
+  const on = isObject(value) && value.on !== undefined ? check(trigger, value.on).value : undefined;
+  return on?.schedule === undefined ? [] : (await import('./schedules.ts')).checkSchedule(on);
+}
+
 async function assemble(given: string | Source, cwd: string, host: Place): Promise<Bundle> {
   type Child = ReturnType<Surroundings['child']>;
   const bundle: Workflow[] = [];
@@ -65,7 +77,7 @@ async function assemble(given: string | Source, cwd: string, host: Place): Promi
     const children = new Map<string, Child>();
     for (const uses of new Set(usesIn(source))) {
       try {
-        children.set(uses, await addFile(findFile(uses, file ? dirname(file) : cwd, host.home), ancestors));
+        children.set(uses, await addFile(findFile(uses, file ? dirname(file) : cwd, host), ancestors));
       } catch (error) {
         children.set(uses, failureOf(error));
       }
@@ -78,7 +90,7 @@ async function assemble(given: string | Source, cwd: string, host: Place): Promi
       source.value === undefined
         ? undefined
         : checkWorkflow(source.value, parse(source.file).name, surroundings);
-    const faults = (checked?.faults ?? []).slice(0, MOST_PROBLEMS);
+    const faults = [...(checked?.faults ?? []), ...(await scheduleFaults(source))].slice(0, MOST_PROBLEMS);
     const located = faults.map(({ path, ...fault }) => ({
       file: source.file,
       ...source.locate(path),
@@ -109,7 +121,7 @@ async function assemble(given: string | Source, cwd: string, host: Place): Promi
     return loaded.get(file);
   }
 
-  if (typeof given === 'string') await addFile(findFile(given, cwd, host.home), []);
+  if (typeof given === 'string') await addFile(findFile(given, cwd, host), []);
   else await add(given, undefined, []);
   if (problems.length > 0) throw refusal('invalid_workflow', problems.slice(0, MOST_PROBLEMS));
   return bundle;

@@ -59,11 +59,15 @@ function handlersFor(host: Host, runs: () => Runs): Handlers<'spine'> {
   }
 
   return {
-    'spine.run': ({ workflow, inputs, cwd }, { caller, id: call }) =>
-      runs().start(call, async (id) => {
-        const bundle = await loadBundle(workflow, caller.cwd, host);
-        return newStart(host, id, bundle, inputs, folder(cwd, caller), caller);
-      }),
+    'spine.run': ({ workflow, inputs, cwd, detach }, { caller, id: call }) =>
+      runs().start(
+        call,
+        async (id) => {
+          const bundle = await loadBundle(workflow, caller.cwd, host);
+          return newStart(host, id, bundle, inputs, folder(cwd, caller), caller);
+        },
+        detach,
+      ),
 
     'spine.review': ({ cwd, model, ...options }, { caller, id: call }) =>
       runs().start(call, async (id) => {
@@ -119,14 +123,22 @@ function handlersFor(host: Host, runs: () => Runs): Handlers<'spine'> {
 
     async 'spine.runs'(filter) {
       const rows = await runs().journal.list({ ...filter, limit: filter.limit + 1 });
+      const isKept = await runs().keeper.isAnyUp();
       return {
-        runs: rows.slice(0, filter.limit).map((row) => runs().summary(row)),
+        runs: rows.slice(0, filter.limit).map((row) => runs().summary(row, isKept)),
         more: rows.length > filter.limit,
       };
     },
 
-    'spine.show': ({ run }, { caller }) =>
-      caller.kind === 'operator' ? runs().settledView(run) : runs().view(run),
+    'spine.triggers': async () => ({
+      ...(await runs().triggers.list()),
+      served: await runs().keeper.isAnyUp(),
+    }),
+
+    'spine.show': async ({ run }, { caller }) =>
+      caller.kind === 'operator' && !(await runs().keeper.isAnyUp())
+        ? runs().settledView(run)
+        : runs().view(run),
 
     async 'spine.why'({ run, node }) {
       const root = await loadRun(runs().journal, run);
@@ -173,7 +185,10 @@ export function createOrgan(host: Host): Organ<'spine'> {
     handlers: handlersFor(host, runs),
     outbox: async (after, limit) => readEvents(runs().journal, { after, limit, consumed: false }),
     consume: async (event) => runs().consume(event),
-    close: async () => opened?.interrupt(),
+    start: async () => runs().keeper.start(),
+    health: async () => void (await opened?.journal.keepers()),
+    drain: async () => runs().end('handOver'),
+    close: async () => opened?.end('interrupt'),
     dispose: async () => opened?.journal.close(),
   };
 }

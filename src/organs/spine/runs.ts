@@ -1,6 +1,6 @@
 import type { Host } from '../../platform/host.ts';
 import { newId } from '../../platform/ids.ts';
-import { AutonomicError, messageOf } from '../../protocol/errors.ts';
+import { AutonomicError } from '../../protocol/errors.ts';
 import { type Envelope, eventName, nameOf, schemaOf } from '../../protocol/events.ts';
 import type { JsonObject } from '../../protocol/json.ts';
 import type { CallContext } from '../../protocol/operation.ts';
@@ -13,31 +13,66 @@ import { defined, isoTime, viewRun } from './core/record/view.ts';
 import type { Journal, RunRow } from './journal/journal.ts';
 import { loadFamily, loadRun } from './journal/records.ts';
 import { Dispatcher } from './runtime/dispatcher.ts';
-import { isHeld } from './runtime/leases.ts';
+import { Keeper } from './runtime/keeper.ts';
+import { isHeld, POLL_MS } from './runtime/leases.ts';
 import { withLockfiles } from './runtime/lockfiles.ts';
 import { admitData, runIdFor } from './runtime/starts.ts';
+import { Triggers } from './triggers.ts';
 
 /** The runs of one home: starting them, reaching them and looking at them. */
 export class Runs {
   readonly journal: Journal;
+  readonly triggers: Triggers;
+  readonly keeper: Keeper;
   readonly #host: Host;
   readonly #dispatcher: Dispatcher;
 
   constructor(host: Host, journal: Journal) {
     this.journal = journal;
     this.#host = host;
-    this.#dispatcher = new Dispatcher(host, journal);
+    this.triggers = new Triggers(host, journal);
+    this.#dispatcher = new Dispatcher(host, journal, this.triggers, {
+      adopt: (run) => {
+        if (host.mode !== 'command') this.keeper.take([run]);
+        return this.#isKept();
+      },
+      expect: (wakeAt) => this.keeper.expect(wakeAt),
+    });
+    this.keeper = new Keeper(host, journal, this.#dispatcher, this.triggers);
+  }
+
+  /** Whether a run goes on when no call waits for it. */
+  async #isKept(): Promise<boolean> {
+    return this.#host.mode !== 'command' || this.keeper.isAnyUp();
   }
 
   /** Starts the run that `make` gives. A call that is repeated finds its run there, and carries that on. */
-  async start(call: string | undefined, make: (id: string) => Promise<RunStarted>): Promise<RunView> {
+  async start(
+    call: string | undefined,
+    make: (id: string) => Promise<RunStarted>,
+    detach = false,
+  ): Promise<RunView> {
     const id = runIdFor(call);
-    if (call !== undefined && (await this.journal.row(id))) return this.resume(id);
+    if (call !== undefined && (await this.journal.row(id))) return detach ? this.#detached(id) : this.resume(id);
+    if (detach && !(await this.#isKept())) {
+      throw new AutonomicError(
+        'invalid_input',
+        'A detached run needs a process that stays up to carry it, and none is',
+        {
+          hint: 'Start one with `autonomic serve` or `autonomic start`, or leave out --detach.',
+        },
+      );
+    }
     const { ending } = this.#dispatcher;
     const start = await withLockfiles(this.#host, await make(id), ending);
     if (this.#host.mode !== 'command') ending.throwIfAborted();
+    if (detach) return this.#dispatcher.detach(start).then(() => this.#detached(id));
     const ended = await this.#dispatcher.start(start);
     return ended ? viewRun(ended, new Map()) : this.outcome(id);
+  }
+
+  async #detached(id: string): Promise<RunView> {
+    return { ...(await this.view(id)), detached: true };
   }
 
   async resume(id: string): Promise<RunView> {
@@ -62,14 +97,15 @@ export class Runs {
     const { state, row } = await loadRun(this.journal, id);
     const family = await loadFamily(this.journal, state, openChildren);
     const view = viewRun(state, family);
-    const now = this.#host.clock.now();
-    const isCarried = [row, ...[...family.values()].map((child) => child.row)].some((each) =>
-      isHeld(each, now),
-    );
+    const isKept = !state.status && (await this.keeper.isAnyUp());
+    const rows = [row, ...[...family.values()].map((child) => child.row)];
+    const isCarried = rows.some((each) => this.#isCarried(each, isKept));
+    // The notice says that nobody keeps the deadlines.
+    if (isKept && rows.some(({ wakeAt }) => wakeAt !== undefined)) delete view.notice;
     const [ahead] =
       row.concurrencyKey && !state.status ? await this.journal.queue(row.concurrencyKey, 1) : [];
     if (ahead && ahead.id !== id) {
-      const { status, interrupted } = this.summary(ahead);
+      const { status, interrupted } = this.summary(ahead, isKept);
       view.notice = `Run ${ahead.id} holds the key, and is ${interrupted ? 'interrupted' : status}. This one starts when that one ends or is cancelled: autonomic show ${ahead.id}`;
     }
     return view.status === 'running' && !isCarried ? { ...view, interrupted: true } : view;
@@ -89,9 +125,14 @@ export class Runs {
       : view;
   }
 
-  summary(row: RunRow): RunSummary {
+  /** A runner has it, or it was handed over and is about to get one. */
+  #isCarried(row: RunRow, isKept: boolean): boolean {
+    return isHeld(row, this.#host.clock.now()) || (isKept && !row.lease && row.wakeAt === 0);
+  }
+
+  summary(row: RunRow, isKept: boolean): RunSummary {
     const { id, name, status, parent, startedAt, endedAt } = row;
-    const interrupted = (status === 'running' && !isHeld(row, this.#host.clock.now())) || undefined;
+    const interrupted = (status === 'running' && !this.#isCarried(row, isKept)) || undefined;
     return defined({
       id,
       name,
@@ -163,38 +204,57 @@ export class Runs {
       cause: null,
       payload,
     };
-    const listeners = await this.journal.emit(event, { call });
-    if (!listeners) return { id, duplicate: true, runs: [] };
-    this.#host.publish(() => [event]);
+    await this.triggers.folder.refresh();
+    const woken = await this.journal.emit(event, { call });
+    if (woken) this.#host.publish(() => [event]);
+    const duplicate = !woken;
     // A step cannot wait for those who listen: its own run may be one of them.
-    if (caller.run !== undefined && this.#dispatcher.wakeFor(caller.run, listeners))
-      return { id, duplicate: false, runs: [] };
-    const takers = await Promise.all(
-      listeners.map(async (run) => {
-        await this.#dispatcher.carryOn(run, false);
-        const row = await this.journal.row(run);
-        return row && (await this.#took(run, id)) ? [this.summary(row)] : [];
-      }),
-    );
-    return { id, duplicate: false, runs: takers.flat() };
+    if (caller.run !== undefined && this.#dispatcher.wakeFor(caller.run, woken ?? []))
+      return { id, duplicate, runs: [] };
+
+    const isKept = await this.#isKept();
+    // With nobody up, what an earlier command triggered and did not live to start falls to this one.
+    const stranded = isKept
+      ? []
+      : (await this.journal.agenda(1)).filter(({ kind, id }) => kind === 'firing' && !woken?.includes(id));
+    const [takers] = await Promise.all([
+      Promise.all((woken ?? []).map((run) => this.#handOn(id, run, isKept))),
+      ...stranded.map(({ id }) => this.#dispatcher.wake(id)),
+    ]);
+    return { id, duplicate, runs: takers.flatMap((row) => (row ? this.summary(row, isKept) : [])) };
+  }
+
+  /** Carries on a run that got the event, or starts one that it triggered. Gives the run, if that took the event. */
+  async #handOn(event: string, run: string, isKept: boolean): Promise<RunRow | undefined> {
+    const start = await this.triggers.startOf(run);
+    if (start) await (isKept ? this.#dispatcher.detach(start) : this.#dispatcher.start(start));
+    else await this.#dispatcher.wake(run);
+    if (!(await this.journal.row(run))) return undefined;
+    const { row, state, entries } = await loadRun(this.journal, run);
+    return state.start.trigger?.event.id === event || entries.some(({ letter }) => letter === event)
+      ? row
+      : undefined;
   }
 
   /** Takes an event from the bus. The runs that it wakes are carried on with nobody waiting. */
   async consume(given: Envelope): Promise<void> {
     const { faults } = check(eventName, nameOf(given), ['schema']);
     if (faults) throw new AutonomicError('invalid_input', describeFaults(faults));
+    await this.triggers.folder.refresh();
     const { id, schema, at, payload, ...rest } = given;
     const { secrets } = this.#host;
     const event = { ...given, ...secrets.redact(rest), payload: admitData('The payload', payload, secrets) };
     // What a run of ours announced had its effect as it was committed.
     const run = announcer(event);
     if (run !== undefined && (await this.journal.row(run))) return;
-    for (const woken of (await this.journal.emit(event, { consumed: true })) ?? [])
-      this.#dispatcher.carryOn(woken, false).catch((error) => this.#host.warn(messageOf(error)));
+    const woken = (await this.journal.emit(event, { consumed: true })) ?? [];
+    this.keeper.take(woken);
+    // A runner that was just letting go has missed its letter.
+    if (woken.length > 0) this.keeper.expect(this.#host.clock.now() + POLL_MS);
   }
 
-  /** Stops all work, and leaves each run for `resume`. */
-  interrupt(): Promise<void> {
-    return this.#dispatcher.close();
+  /** `handOver` lets the steps under way finish. `interrupt` ends them. */
+  async end(how: 'handOver' | 'interrupt'): Promise<void> {
+    await Promise.all([this.#dispatcher.end(how), this.keeper.stop()]);
   }
 }

@@ -1,3 +1,4 @@
+import type { Output } from '../../protocol/catalog.ts';
 import { formatDuration } from '../../protocol/duration.ts';
 import { isObject, type Json } from '../../protocol/json.ts';
 import { formatUsage } from '../../protocol/models.ts';
@@ -176,7 +177,27 @@ export function presentRun(run: RunView): string {
     waits.length < run.waits.length &&
       `And ${run.waits.length - waits.length} more waits. --json lists them all.`,
     run.notice,
+    run.detached && commands(['See how it goes:', `show ${run.id}`]),
     run.interrupted &&
       `Its runner is gone. Nothing that had finished will run again.\n${commands(['Carry on:', `resume ${run.id}`], ['Give up:', `cancel ${run.id}`])}`,
+  );
+}
+
+export function presentTriggers({ folder, triggers, broken, served }: Output<'spine.triggers'>): string {
+  const rows = triggers.map(({ file, event, match, schedule, timezone = 'UTC', next_at = '' }) => [
+    clip(file, 40),
+    clip(event ? `${event}${match ? `, if ${match}` : ''}` : `${schedule} (${timezone})`, 70),
+    next_at,
+  ]);
+  return paragraphs(
+    rows.length > 0
+      ? table([['FILE', 'ON', 'NEXT'].map((heading) => paint('dim', heading)), ...rows])
+      : `No workflow in ${inert(folder)} is live. One with on: is, as soon as it is there.`,
+    ...broken.map(
+      ({ file, problem }) => `${paint('red', `${inert(file)} is broken:`)}\n${indent(plain(problem))}`,
+    ),
+    !served &&
+      triggers.some(({ schedule }) => schedule) &&
+      `No schedule fires while nothing is up.\n${commands(['One process:', 'serve'], ['Or the mesh:', 'start'])}`,
   );
 }

@@ -6,7 +6,7 @@ import type { Audit } from '../../protocol/spine.ts';
 import { bodyPresenters } from './present-body.ts';
 import { eventPresenters } from './present-events.ts';
 import { guardPresenters } from './present-guard.ts';
-import { presentRun, statusLabel } from './present-run.ts';
+import { presentRun, presentTriggers, statusLabel } from './present-run.ts';
 import { sandboxPresenters } from './present-sandbox.ts';
 import { scanPresenters } from './present-scan.ts';
 import { clip, columns, indent, inert, type Presenters, paint, paragraphs, plain, table } from './text.ts';
@@ -55,6 +55,7 @@ const PRESENTERS: Presenters = {
       : runs.length === 0
         ? 'No run took it: none waits for this event, or the payload does not match.'
         : presentRuns(runs),
+  'spine.triggers': presentTriggers,
   'spine.why': ({ causes }) => presentCauses(causes),
   'spine.validate': ({ name, nodes }) =>
     `${paint('green', '✓')} ${inert(name)} is valid (${count(nodes, 'node')}).`,

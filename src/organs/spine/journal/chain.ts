@@ -35,7 +35,7 @@ function payloadIfLarge(value: unknown): Payload | undefined {
 }
 
 /** A bundle is stored apart whatever its size, since every run of a workflow has the same one. */
-function payloadOfBundle(bundle: Bundle): Payload {
+export function payloadOfBundle(bundle: Bundle): Payload {
   const payload = bundlePayloads.get(bundle) ?? payloadOf(JSON.stringify(bundle));
   bundlePayloads.set(bundle, payload);
   return payload;

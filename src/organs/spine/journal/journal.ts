@@ -1,6 +1,8 @@
 import type { ProcessId } from '../../../platform/processes.ts';
 import type { Envelope } from '../../../protocol/events.ts';
 import type { RunStatus } from '../../../protocol/runs.ts';
+import type { Trigger } from '../../../protocol/workflow.ts';
+import type { Bundle } from '../core/definition/types.ts';
 import type { Fact } from '../core/engine/entries.ts';
 
 /** Who holds a lease: one opening of a home, in one process. */
@@ -20,6 +22,10 @@ export interface RunRow {
   /** The fencing token. Each claim raises it, which voids the commits of every earlier owner. */
   fence: number;
   lease?: { owner: Owner; until: number };
+  /** When a spine that stays up is to look at it: at its next deadline, or at 0 while it has work to do. */
+  wakeAt?: number;
+  /** As in the `trigger` of its first fact. */
+  chain?: string[];
 }
 
 export type Tip = { length: number; hash: string };
@@ -45,7 +51,7 @@ export interface Commit {
   run: string;
   fence: number;
   /** Makes the run, with this lease and fence. The commit is refused if the run exists. */
-  create?: Pick<RunRow, 'name' | 'parent' | 'concurrencyKey' | 'startedAt' | 'lease'>;
+  create?: Pick<RunRow, 'name' | 'parent' | 'concurrencyKey' | 'startedAt' | 'lease' | 'chain'>;
   entries: StoredEntry[];
   /** JSON texts by hash. */
   payloads: Map<string, string>;
@@ -55,8 +61,10 @@ export interface Commit {
   /** If given, the names of all events that the run now waits for. It takes effect before `events` go out. */
   listening?: string[];
   events: Envelope[];
-  /** Gives up the lease. */
-  release?: Pick<RunRow, 'status' | 'endedAt' | 'tip'>;
+  /** The events that follow from the entries. Called only if a run or a trigger waits for such events. */
+  announce?(): Envelope[];
+  /** Gives up the lease. If the run has ended, the next in its queue gets a letter. */
+  release?: Pick<RunRow, 'status' | 'endedAt' | 'tip' | 'wakeAt'>;
   /** It holds the result of an effect, which cannot be had again, and so may use up the reserve of disk space. */
   precious: boolean;
 }
@@ -84,11 +92,44 @@ export interface Feed {
   read(after: Position, limit: number): Promise<FeedItem[]>;
 }
 
+/** What was found in one file of the home's workflows folder. With neither `live` nor `problem`, it has no `on:`. */
+export interface WorkflowFile {
+  file: string;
+  /** By path, how each file looked that had a say in this. */
+  stamps: Record<string, string>;
+  /** `since`: when the file came to have this trigger. */
+  live?: { name: string; on: Trigger; since: number };
+  nextAt?: number;
+  problem?: string;
+}
+
+/** A run that a trigger is to start. It is stored with its event, and removed by the commit that makes the run. */
+export interface Firing {
+  file: string;
+  /** The workflow as it was when the event came. */
+  bundle: Bundle;
+  event: Envelope;
+}
+
+export interface TriggerStore {
+  files(): Promise<WorkflowFile[]>;
+  /** Does nothing if another process has replaced `old` since it was read. */
+  replace(file: string, old: WorkflowFile | undefined, found?: WorkflowFile, bundle?: Bundle): Promise<void>;
+  /** Moves a schedule on and stores its firing, unless another process has. Gives the id of the run, if any. */
+  strike(due: WorkflowFile, nextAt: number | undefined, event: Envelope): Promise<string[]>;
+  firing(run: string): Promise<Firing | undefined>;
+  dismiss(run: string): Promise<void>;
+}
+
+/** A run that has mail, work or a deadline; a run that is yet to be made; or, by its file, a schedule. */
+export type Due = { kind: 'run' | 'firing' | 'schedule'; id: string; at: number };
+
 /** Where runs are kept. Whatever a promise of this interface acknowledges is durable. */
 export interface Journal {
   readonly feed: Feed;
+  readonly triggers: TriggerStore;
 
-  /** Gives the ids of the runs that got a letter, or `undefined` if the lease was lost and nothing was stored. */
+  /** Gives the ids of the runs that got a letter or a firing, or `undefined` if the lease was lost and nothing was stored. */
   commit(commit: Commit): Promise<string[] | undefined>;
   /** Takes the lease, unless someone has claimed the run since `fence` was read. Gives the new fence. */
   claim(run: string, fence: number, owner: Owner, until: number): Promise<number | undefined>;
@@ -104,11 +145,19 @@ export interface Journal {
 
   /** A letter to a run that has ended is dropped. */
   post(letters: readonly Letter[]): Promise<void>;
-  /** Posts the event to the runs that wait for it. Gives their ids, or `undefined` if its id was seen before. */
+  /** Posts the event to the runs that wait for it, and fires its triggers. Gives the runs' ids, or `undefined` if its id was seen before. */
   emit(event: Envelope, origin?: Origin): Promise<string[] | undefined>;
   /** Oldest first. */
   inbox(run: string): Promise<Letter[]>;
   runsWithMail(): Promise<string[]>;
+
+  /** All that is due by then, earliest first. */
+  agenda(by: number): Promise<Due[]>;
+  /** Clears `wakeAt`, unless someone has claimed the run since `fence` was read. */
+  shelve(run: string, fence: number): Promise<void>;
+  /** Those who said that they stay up to work off the agenda. They may have died since. */
+  keepers(): Promise<Owner[]>;
+  setKeeper(owner: Owner, keeps: boolean): Promise<void>;
 
   /** False while the disk is so full that the result of a new step might not be stored. */
   hasRoom(): boolean;

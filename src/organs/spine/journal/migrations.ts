@@ -28,4 +28,21 @@ export const MIGRATIONS = [
      ORDER BY at DESC, entry DESC LIMIT 1
    ), 0) WHERE json_valid(body);
    DROP TABLE times;`,
+
+  // The deadlines of older runs are known only to their entries, so each is looked at once. Not so one that
+  // was interrupted on purpose, or its parent.
+  `ALTER TABLE runs ADD COLUMN wake_at INTEGER;
+   ALTER TABLE runs ADD COLUMN chain TEXT;
+   CREATE INDEX wakes ON runs (wake_at) WHERE wake_at IS NOT NULL;
+   UPDATE runs SET wake_at = 0 WHERE owner IS NOT NULL OR (status = 'waiting' AND id NOT IN (
+     SELECT parent FROM runs WHERE status = 'running' AND owner IS NULL AND parent IS NOT NULL
+   ));
+   CREATE TABLE triggers (
+     file TEXT PRIMARY KEY, event TEXT, since INTEGER, next_at INTEGER, bundle TEXT, body TEXT NOT NULL
+   ) STRICT;
+   CREATE INDEX triggers_by_event ON triggers (event) WHERE event IS NOT NULL;
+   CREATE TABLE firings (
+     n INTEGER PRIMARY KEY, run TEXT NOT NULL UNIQUE, file TEXT NOT NULL, bundle TEXT NOT NULL, event TEXT NOT NULL
+   ) STRICT;
+   CREATE TABLE keepers (owner TEXT PRIMARY KEY) STRICT;`,
 ];

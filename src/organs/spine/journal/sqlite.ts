@@ -1,10 +1,12 @@
 import { join } from 'node:path';
 import { Database } from '../../../platform/database.ts';
+import { ORGANS } from '../../../protocol/catalog.ts';
 import { failureOf } from '../../../protocol/errors.ts';
 import { type Envelope, nameOf } from '../../../protocol/events.ts';
 import type { RunStatus } from '../../../protocol/runs.ts';
 import type {
   Commit,
+  Due,
   Feed,
   Journal,
   Letter,
@@ -17,9 +19,17 @@ import type {
 import { MIGRATIONS } from './migrations.ts';
 import { Reserve } from './reserve.ts';
 import { SqliteFeed } from './sqlite-feed.ts';
+import { SqliteTriggers } from './sqlite-triggers.ts';
 
 const LEASED_RUN = 'runs WHERE id = ? AND fence = ? AND owner IS NOT NULL';
 const APPEND = `INSERT INTO entries SELECT n, ?, ?, ? FROM ${LEASED_RUN}`;
+const IS_HEARD = `SELECT 1 FROM listeners WHERE event > 'spine.' AND event < 'spine/'
+                  UNION ALL SELECT 1 FROM triggers WHERE event > 'spine.' AND event < 'spine/' LIMIT 1`;
+const AGENDA = `SELECT 'run' AS kind, id, wake_at AS at, n FROM runs WHERE wake_at <= ?
+                UNION ALL SELECT DISTINCT 'run', run, 0, 0 FROM inbox
+                UNION ALL SELECT 'firing', run, 1, n FROM firings
+                UNION ALL SELECT 'schedule', file, next_at, 0 FROM triggers WHERE next_at <= ?
+                ORDER BY at, n`;
 
 interface Columns {
   n: number;
@@ -35,6 +45,8 @@ interface Columns {
   fence: number;
   owner: string | null;
   lease_until: number;
+  wake_at: number | null;
+  chain: string | null;
 }
 
 function toRow(columns: Columns): RunRow {
@@ -51,6 +63,8 @@ function toRow(columns: Columns): RunRow {
     tip: { length, hash },
     fence,
     lease,
+    wakeAt: columns.wake_at ?? undefined,
+    chain: columns.chain === null ? undefined : JSON.parse(columns.chain),
   };
 }
 
@@ -63,14 +77,23 @@ interface Write {
 
 export class SqliteJournal implements Journal {
   readonly feed: Feed;
+  readonly triggers: SqliteTriggers;
   readonly #db: Database;
   readonly #reserve: Reserve;
   #batch: Write[] = [];
   #hasWritten = false;
+  /** Whether anyone waits for announcements. It is asked once for all the commits of a transaction. */
+  #isHeard: boolean | undefined;
 
   constructor(folder: string) {
     this.#db = new Database(join(folder, 'journal.db'), MIGRATIONS);
     this.feed = new SqliteFeed(this.#db);
+    this.triggers = new SqliteTriggers(this.#db, (work) =>
+      this.#write(() => {
+        this.#isHeard = undefined;
+        return work();
+      }),
+    );
     this.#reserve = new Reserve(join(folder, 'reserve'));
   }
 
@@ -84,7 +107,11 @@ export class SqliteJournal implements Journal {
   #flush(): void {
     const batch = this.#batch.splice(0);
     if (batch.length === 0) return;
-    const store = (): unknown[] => this.#db.transaction(() => batch.map(({ work }) => work()));
+    const store = (): unknown[] =>
+      this.#db.transaction(() => {
+        this.#isHeard = undefined;
+        return batch.map(({ work }) => work());
+      });
     try {
       let results: unknown[];
       try {
@@ -116,14 +143,15 @@ export class SqliteJournal implements Journal {
     letters,
     listening,
     events,
+    announce,
     release,
   }: Commit): string[] | undefined {
     const db = this.#db;
     if (create) {
-      const { name, parent = null, concurrencyKey = null, startedAt, lease } = create;
+      const { name, parent = null, concurrencyKey = null, startedAt, lease, chain } = create;
       const made = db.run(
-        `INSERT OR IGNORE INTO runs (id, name, parent, concurrency_key, status, started_at, fence, owner, lease_until)
-         VALUES (?, ?, ?, ?, 'running', ?, ?, ?, ?)`,
+        `INSERT OR IGNORE INTO runs (id, name, parent, concurrency_key, status, started_at, fence, owner, lease_until, chain, wake_at)
+         VALUES (?, ?, ?, ?, 'running', ?, ?, ?, ?, ?, 0)`,
         ...[
           run,
           name,
@@ -133,23 +161,42 @@ export class SqliteJournal implements Journal {
           fence,
           JSON.stringify(lease?.owner),
           lease?.until ?? null,
+          chain ? JSON.stringify(chain) : null,
         ],
       );
       if (made === 0) return undefined;
+      if (chain) this.triggers.remove(run);
     }
     if (!this.#append(run, fence, entries)) return undefined;
     for (const [hash, body] of payloads) db.run('INSERT OR IGNORE INTO payloads VALUES (?, ?)', hash, body);
     for (const id of taken) db.run('DELETE FROM inbox WHERE run = ? AND id = ?', run, id);
     if (listening) db.run('DELETE FROM listeners WHERE run = ?', run);
     for (const event of listening ?? []) db.run('INSERT OR IGNORE INTO listeners VALUES (?, ?)', event, run);
-    if (release) {
-      const { status, endedAt = null, tip } = release;
-      const sql =
-        'UPDATE runs SET status = ?, ended_at = ?, length = ?, hash = ?, owner = NULL, lease_until = NULL WHERE id = ?';
-      db.run(sql, status, endedAt, tip.length, tip.hash, run);
-      if (endedAt !== null) db.run('DELETE FROM inbox WHERE run = ?', run);
-    }
-    return [...this.#deliver(letters), ...events.flatMap((event) => this.#broadcast(event) ?? [])];
+    if (listening) this.#isHeard = undefined;
+    this.#isHeard ??= db.get(IS_HEARD) !== undefined;
+    return [
+      ...(release ? this.#release(run, release) : []),
+      ...this.#deliver(letters),
+      ...events.flatMap((event) => this.#broadcast(event) ?? []),
+      ...(this.#isHeard && announce ? announce() : []).flatMap((event) => [
+        ...this.#notify(event, run),
+        ...this.triggers.fireAll(event),
+      ]),
+    ];
+  }
+
+  #release(run: string, { status, endedAt, tip, wakeAt }: NonNullable<Commit['release']>): string[] {
+    const sql = `UPDATE runs SET status = ?, ended_at = ?, length = ?, hash = ?, wake_at = ?, owner = NULL, lease_until = NULL
+                 WHERE id = ?`;
+    this.#db.run(sql, status, endedAt ?? null, tip.length, tip.hash, wakeAt ?? null, run);
+    if (endedAt === undefined) return [];
+    this.#db.run('DELETE FROM inbox WHERE run = ?', run);
+    const next = this.#db.get<{ id: string }>(
+      `SELECT id FROM runs WHERE concurrency_key = (SELECT concurrency_key FROM runs WHERE id = ?) AND ended_at IS NULL
+       ORDER BY n LIMIT 1`,
+      run,
+    );
+    return next ? this.#deliver([{ id: `${run}:ended`, to: next.id, at: endedAt }]) : [];
   }
 
   /** False, with nothing stored, if the lease was lost. The insert checks that itself, which spares each step a query. */
@@ -173,10 +220,14 @@ export class SqliteJournal implements Journal {
       return this.#db.get('SELECT 1 FROM events WHERE id = ? AND call = ?', event.id, call ?? null)
         ? []
         : undefined;
-    const listeners = this.#db.all<{ run: string }>(
-      'SELECT run FROM listeners WHERE event = ?',
-      nameOf(event),
-    );
+    // An event may have lain on the bus since before a trigger was added. Only an organ's clock can be trusted on that.
+    const at = consumed && Object.hasOwn(ORGANS, event.source) ? Date.parse(event.at) : undefined;
+    return [...this.#notify(event), ...this.triggers.fireAll(event, at)];
+  }
+
+  #notify(event: Envelope, except = ''): string[] {
+    const sql = 'SELECT run FROM listeners WHERE event = ? AND run != ?';
+    const listeners = this.#db.all<{ run: string }>(sql, nameOf(event), except);
     const at = Date.parse(event.at);
     return this.#deliver(
       listeners.map(({ run }) => ({ id: event.id, to: run, at, fact: { type: 'event.received', event } })),
@@ -184,7 +235,7 @@ export class SqliteJournal implements Journal {
   }
 
   claim(run: string, fence: number, owner: Owner, until: number): Promise<number | undefined> {
-    const sql = `UPDATE runs SET fence = fence + 1, owner = ?, lease_until = ?, status = 'running'
+    const sql = `UPDATE runs SET fence = fence + 1, owner = ?, lease_until = ?, status = 'running', wake_at = 0
                  WHERE id = ? AND fence = ? AND ended_at IS NULL`;
     return this.#write(() =>
       this.#db.run(sql, JSON.stringify(owner), until, run, fence) > 0 ? fence + 1 : undefined,
@@ -244,6 +295,25 @@ export class SqliteJournal implements Journal {
 
   async runsWithMail(): Promise<string[]> {
     return this.#db.all<{ run: string }>('SELECT DISTINCT run FROM inbox').map(({ run }) => run);
+  }
+
+  async agenda(by: number): Promise<Due[]> {
+    return this.#db.all<Due>(AGENDA, by, by);
+  }
+
+  shelve(run: string, fence: number): Promise<void> {
+    return this.#write(
+      () => void this.#db.run('UPDATE runs SET wake_at = NULL WHERE id = ? AND fence = ?', run, fence),
+    );
+  }
+
+  async keepers(): Promise<Owner[]> {
+    return this.#db.all<{ owner: string }>('SELECT owner FROM keepers').map(({ owner }) => JSON.parse(owner));
+  }
+
+  setKeeper(owner: Owner, keeps: boolean): Promise<void> {
+    const sql = keeps ? 'INSERT OR IGNORE INTO keepers VALUES (?)' : 'DELETE FROM keepers WHERE owner = ?';
+    return this.#write(() => void this.#db.run(sql, JSON.stringify(owner)));
   }
 
   hasRoom(): boolean {

@@ -7,8 +7,10 @@ import { identify } from '../../../platform/processes.ts';
 import { AutonomicError, invariant, messageOf } from '../../../protocol/errors.ts';
 import type { RunStarted } from '../core/engine/entries.ts';
 import { initialState, type OpenWait, type RunState } from '../core/engine/state.ts';
+import { rootOf } from '../core/record/announcements.ts';
 import type { Commit, Journal, Owner, RunRow } from '../journal/journal.ts';
 import { loadRun, noSuchRun } from '../journal/records.ts';
+import type { Triggers } from '../triggers.ts';
 import { isHeld, LEASE_MS, POLL_MS } from './leases.ts';
 import { askTurn, concurrencyKey, displace } from './queue.ts';
 import { emptyCommit, Recorder } from './recorder.ts';
@@ -27,24 +29,41 @@ interface Stint {
   rest: Promise<Rest>;
   runner?: Runner;
   wake?: Neighbours['wake'];
+  /** Nobody waits for the run, but only to hear that it is stored. */
+  onStored?(): void;
+}
+
+/** What a dispatcher needs of whoever stays up, here or in another process. */
+interface Background {
+  /** False if nobody stays up. */
+  adopt(run: string): Promise<boolean>;
+  /** A run was let go of until then. */
+  expect(wakeAt: number): void;
 }
 
 /** Decides who carries which run: at most one runner here for each, and none while another process has it. */
 export class Dispatcher {
+  readonly owner: Owner;
   readonly #host: Host;
   readonly #journal: Journal;
-  readonly #owner: Owner;
+  readonly #triggers: Triggers;
+  readonly #background: Background;
+  /** Runs that no call waits for. They do not hold on while they queue. */
+  readonly #unattended = new Set<string>();
   readonly #stints = new Map<string, Stint>();
   readonly #ending = new AbortController();
   #stopWatching: (() => void) | undefined;
-  #closing = false;
+  /** What becomes of every runner from now on. */
+  #closing: 'handOver' | 'interrupt' | undefined;
 
-  constructor(host: Host, journal: Journal) {
+  constructor(host: Host, journal: Journal, triggers: Triggers, background: Background) {
     const self = identify(process.pid);
     invariant(self, 'this process is alive');
     this.#host = host;
     this.#journal = journal;
-    this.#owner = { id: newId(), process: self };
+    this.#triggers = triggers;
+    this.#background = background;
+    this.owner = { id: newId(), process: self };
     setMaxListeners(0, this.ending);
   }
 
@@ -56,13 +75,45 @@ export class Dispatcher {
   /** Starts a run, and works until it and whatever it set off are at rest. Gives its state if that is final. */
   async start(start: RunStarted): Promise<RunState | undefined> {
     const rest = await this.#begin(start);
-    await this.#drain(rest);
+    await this.#settle(rest);
     return rest.state?.status ? rest.state : undefined;
   }
 
-  /** Carries a run on. If another process has it, waits until that lets go or, if not `patient`, takes the mail. */
-  async carryOn(id: string, patient = true): Promise<void> {
-    await this.#drain(await this.#carry(id, patient));
+  /** Starts a run, and returns once it is stored. A command leaves its steps to the process that stays up. */
+  detach(start: RunStarted): Promise<void> {
+    return new Promise((resolve, reject) => {
+      let onFault = reject;
+      const onStored = (): void => {
+        onFault = (error) => this.#giveUp(start.id, error);
+        if (this.#host.mode !== 'command') resolve();
+      };
+      this.#unwatched(start.id, () => this.#begin(start, false, onStored))
+        .catch((error) => onFault(error))
+        .then(resolve);
+    });
+  }
+
+  /** Carries a run on. If another process has it, waits until that lets go. */
+  async carryOn(id: string): Promise<void> {
+    await this.#settle(await this.#carry(id, true));
+  }
+
+  /** Carries on a run that has mail, or starts one that was triggered. Another process may keep it once it has the mail. */
+  async wake(id: string): Promise<void> {
+    await this.#settle(await this.#wake(id));
+  }
+
+  /** As `wake`, for the spine's own sake. */
+  tend(id: string): Promise<void> {
+    return this.#unwatched(id, async () =>
+      (await this.#journal.row(id)) ? this.#carry(id, false) : this.#fire(id),
+    );
+  }
+
+  /** Has the run's runner look for mail. False if it has none here. */
+  poke(id: string): boolean {
+    this.#stints.get(id)?.runner?.poke();
+    return this.#stints.has(id);
   }
 
   /** Has these runs carried on as a follow-up of the work on `run`, with nobody waiting. False if it is not ours. */
@@ -72,16 +123,32 @@ export class Dispatcher {
     return wake !== undefined;
   }
 
-  async close(): Promise<void> {
-    this.#closing = true;
+  /** Takes up nothing more, and resolves once every run is let go of. */
+  async end(how: 'handOver' | 'interrupt'): Promise<void> {
+    if (this.#closing !== 'interrupt') this.#closing = how;
     this.#ending.abort(new AutonomicError('closed', 'The spine is shutting down'));
     while (this.#stints.size > 0) {
-      for (const { runner } of this.#stints.values()) runner?.interrupt();
+      for (const { runner } of this.#stints.values()) runner?.[how]();
       await Promise.allSettled([...this.#stints.values()].map(({ rest }) => rest));
     }
   }
 
-  async #drain(first: Rest): Promise<void> {
+  async #unwatched(id: string, work: () => Promise<Rest>): Promise<void> {
+    this.#unattended.add(id);
+    await this.#settle(await work().finally(() => this.#unattended.delete(id)));
+  }
+
+  async #wake(id: string): Promise<Rest> {
+    if (this.#stints.has(id) || (await this.#journal.row(id))) return this.#carry(id, false);
+    return (await this.#background.adopt(id)) ? { followUps: [] } : this.#fire(id);
+  }
+
+  async #fire(id: string): Promise<Rest> {
+    const start = await this.#triggers.startOf(id);
+    return start && !this.#closing ? this.#begin(start, false) : { followUps: [] };
+  }
+
+  async #settle(first: Rest): Promise<void> {
     const rests = new Set([first]);
     for (const { followUps } of rests) for (const followUp of followUps) rests.add(await followUp);
   }
@@ -96,23 +163,25 @@ export class Dispatcher {
     return stint.rest;
   }
 
-  async #begin(start: RunStarted): Promise<Rest> {
-    if (this.#stints.has(start.id)) return this.#carry(start.id, true);
+  async #begin(start: RunStarted, patient = true, onStored?: () => void): Promise<Rest> {
+    if (this.#stints.has(start.id)) return this.#carry(start.id, patient);
     const rest = await this.#occupy(start.id, async (stint) => {
+      stint.onStored = onStored;
       const now = this.#host.clock.now();
       const recorder = new Recorder(initialState(start, now), 1, { length: 0, hash: '' });
       recorder.record(start, now);
-      const lease = { owner: this.#owner, until: now + LEASE_MS };
+      const lease = { owner: this.owner, until: now + LEASE_MS };
       const create = {
         name: recorder.run.workflow.name,
         parent: start.parent?.run,
         startedAt: now,
         lease,
         concurrencyKey: concurrencyKey(recorder.run),
+        chain: start.trigger?.chain,
       };
       return this.#drive(stint, recorder, create);
     });
-    return rest.state ? rest : this.#carry(start.id, true);
+    return rest.state ? rest : this.#carry(start.id, patient);
   }
 
   async #carry(id: string, patient: boolean): Promise<Rest> {
@@ -134,17 +203,17 @@ export class Dispatcher {
     const host = this.#host;
     const row = await this.#journal.row(id);
     if (!row) throw noSuchRun(id);
-    const isTaken = row.lease?.owner.id !== this.#owner.id && isHeld(row, host.clock.now());
+    const isTaken = row.lease?.owner.id !== this.owner.id && isHeld(row, host.clock.now());
     if (row.endedAt !== undefined || isTaken) return { followUps: [] };
-    const fence = await this.#journal.claim(id, row.fence, this.#owner, host.clock.now() + LEASE_MS);
+    const fence = await this.#journal.claim(id, row.fence, this.owner, host.clock.now() + LEASE_MS);
     if (fence === undefined) return { followUps: [] };
 
     try {
-      return this.#drive(stint, await this.#recover(row, fence), undefined, row.concurrencyKey);
+      return this.#drive(stint, await this.#recover(row, fence));
     } catch (error) {
       await this.#journal.commit({
         ...emptyCommit(id, fence),
-        release: { status: row.status, tip: row.tip },
+        release: { status: row.status, tip: row.tip, wakeAt: row.wakeAt },
       });
       if (this.#closing) return { followUps: [] };
       throw error;
@@ -167,45 +236,43 @@ export class Dispatcher {
     return recorder;
   }
 
-  async #drive(
-    stint: Stint,
-    recorder: Recorder,
-    create?: Commit['create'],
-    key = create?.concurrencyKey,
-  ): Promise<Rest> {
+  async #drive(stint: Stint, recorder: Recorder, create?: Commit['create']): Promise<Rest> {
     const [host, journal, { run }] = [this.#host, this.#journal, recorder];
     const { id } = run.start;
     const followUps: Promise<Rest>[] = [];
     const wake = (runs: readonly string[]): void => {
       for (const other of new Set(runs))
-        followUps.push(this.#carry(other, false).catch((error) => this.#giveUp(other, error)));
+        followUps.push(this.#wake(other).catch((error) => this.#giveUp(other, error)));
     };
     let displaces = run.workflow.concurrency?.mode === 'cancel';
     const neighbours: Neighbours = {
       wake,
+      refreshTriggers: () => this.#triggers.folder.refresh(),
+      committed: ({ release }) => {
+        stint.onStored?.();
+        if (release?.wakeAt) this.#background.expect(release.wakeAt);
+      },
       carryChild: async (parent, wait) =>
         void followUps.push(Promise.resolve(await this.#carryChild(parent, wait))),
-      async askTurn(_, wanted) {
+      askTurn: async (_, wanted) => {
         const letters = displaces ? await displace(journal, id, wanted, host.clock.now()) : [];
         displaces = false;
         if (letters.length > 0) await journal.post(letters);
         wake(letters.map(({ to }) => to));
-        return askTurn(journal, id, wanted, host.clock.now());
+        const answer = await askTurn(journal, id, wanted, host.clock.now());
+        return answer === 'soon' && (this.#unattended.has(id) || this.#unattended.has(rootOf(id)))
+          ? 'later'
+          : answer;
       },
     };
 
-    if (run.workflow.workspace === 'fresh' && !run.start.fork) homeFolder(run.start.workspace);
+    if ((run.workflow.workspace === 'fresh' || run.start.trigger) && !run.start.fork)
+      homeFolder(run.start.workspace);
     stint.wake = wake;
     stint.runner = new Runner(host, journal, neighbours, recorder);
-    if (this.#closing) stint.runner.interrupt();
-    if (!(await stint.runner.drive(create))) return { followUps };
-
-    const [next] = run.status && key !== undefined ? await journal.queue(key, 1) : [];
-    if (next) {
-      await journal.post([{ id: `${id}:ended`, to: next.id, at: host.clock.now() }]);
-      wake([next.id]);
-    }
-    return { state: run, followUps };
+    if (stint.onStored && host.mode === 'command') stint.runner.handOver();
+    if (this.#closing) stint.runner[this.#closing]();
+    return (await stint.runner.drive(create)) ? { state: run, followUps } : { followUps };
   }
 
   async #carryChild(parent: RunState, open: OpenWait): Promise<Rest> {
@@ -227,12 +294,12 @@ export class Dispatcher {
       const renews = now - renewedAt >= LEASE_MS / 6;
       this.#watch(renews ? now : renewedAt);
       const mail = this.#journal.runsWithMail().then((runs) => {
-        for (const id of runs) this.#stints.get(id)?.runner?.poke();
+        for (const id of runs) this.poke(id);
       });
       // The runners meet the same fault at their next commit, where there is someone to tell.
       void Promise.allSettled([
         mail,
-        renews && this.#journal.renew([...this.#stints.keys()], this.#owner, now + LEASE_MS),
+        renews && this.#journal.renew([...this.#stints.keys()], this.owner, now + LEASE_MS),
       ]);
     });
   }

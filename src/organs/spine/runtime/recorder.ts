@@ -1,7 +1,7 @@
 import { advance } from '../core/engine/advance.ts';
 import type { Entry, Fact, Outcome } from '../core/engine/entries.ts';
-import type { RunState } from '../core/engine/state.ts';
-import { envelope } from '../core/record/announcements.ts';
+import { isBusy, type RunState } from '../core/engine/state.ts';
+import { announcements, envelope } from '../core/record/announcements.ts';
 import { seal } from '../journal/chain.ts';
 import type { Commit, Letter, Tip } from '../journal/journal.ts';
 
@@ -71,7 +71,7 @@ export class Recorder {
   }
 
   /** Takes what was recorded since the last commit, with the letters and events that have to be stored along with it. */
-  drain(release?: 'running' | 'waiting'): { commit: Commit; entries: Entry[] } {
+  drain(release?: { wakeAt: number | undefined }): { commit: Commit; entries: Entry[] } {
     const { run } = this;
     const { id, parent } = run.start;
     const entries = this.#entries.splice(0);
@@ -110,7 +110,12 @@ export class Recorder {
     const listening = this.#awaitedEvents();
     if (listening.join() !== this.#listening) commit.listening = listening;
     this.#listening = listening.join();
-    if (release) commit.release = { status: run.status ?? release, endedAt: run.endedAt, tip: this.#tip };
+    commit.announce = () =>
+      entries.flatMap((entry) => announcements({ run: id, workflow: run.workflow.name }, entry));
+    if (release) {
+      const status = run.status ?? (isBusy(run) ? 'running' : 'waiting');
+      commit.release = { ...release, status, endedAt: run.endedAt, tip: this.#tip };
+    }
     return { commit, entries };
   }
 }

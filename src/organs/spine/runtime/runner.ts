@@ -1,8 +1,7 @@
 import type { Host } from '../../../platform/host.ts';
-import { AutonomicError } from '../../../protocol/errors.ts';
-import type { Decision, Fact } from '../core/engine/entries.ts';
+import { AutonomicError, type Failure, failureOf } from '../../../protocol/errors.ts';
+import { type Decision, type Fact, HANDED_OVER, type Wait } from '../core/engine/entries.ts';
 import { isBusy, type OpenStep, type OpenWait, type RunState } from '../core/engine/state.ts';
-import { announcements } from '../core/record/announcements.ts';
 import type { Commit, Journal } from '../journal/journal.ts';
 import { Halt } from './halt.ts';
 import { POLL_MS } from './leases.ts';
@@ -20,11 +19,18 @@ const NO_ROOM = {
   hint: 'Free some space, and resume.',
 };
 
+/** Waits that end from outside, whether or not the run was interrupted. */
+const RESTFUL: readonly Wait['kind'][] = ['approval', 'event', 'unknown', 'turn'];
+
 /** What a runner needs done to other runs. */
 export interface Neighbours {
   /** Starts or carries on the child run that `wait` is for, until it ends or has to wait. */
   carryChild(parent: RunState, wait: OpenWait): Promise<void>;
-  /** These runs have mail. */
+  /** Brings the triggers up to date with their files. */
+  refreshTriggers(): Promise<void>;
+  /** A commit is on the disk. */
+  committed(commit: Commit): void;
+  /** These runs have mail, or were triggered. */
   wake(runs: readonly string[]): void;
   /** `soon`: the runs ahead in the queue are being worked on. `later`: they wait themselves. */
   askTurn(run: RunState, key: string): Promise<'now' | 'soon' | 'later' | Fact>;
@@ -48,7 +54,8 @@ export class Runner {
   #hasMail = true;
   #stirred = false;
   #alarm: (() => void) | undefined;
-  #closing = false;
+  /** Why no further step starts. */
+  #closing: Failure | undefined;
   #fault: unknown;
 
   constructor(host: Host, journal: Journal, neighbours: Neighbours, recorder: Recorder) {
@@ -65,9 +72,15 @@ export class Runner {
     this.#stir();
   }
 
-  /** Ends the steps under way, and leaves the run for a later `resume`. */
+  /** Lets the steps under way finish, and leaves the rest to the next spine that stays up. */
+  handOver(): void {
+    this.#closing ??= HANDED_OVER;
+    this.#stir();
+  }
+
+  /** Ends the steps under way. A command was stopped on purpose, so its run is left for `resume`. */
   interrupt(): void {
-    this.#closing = true;
+    this.#closing ??= this.#host.mode === 'command' ? failureOf(INTERRUPTED) : HANDED_OVER;
     for (const halt of this.#started.values()) halt?.abort(INTERRUPTED);
     this.#stir();
   }
@@ -89,19 +102,16 @@ export class Runner {
         queued =
           turn?.kind === 'turn' && ((first && create !== undefined) || (await this.#awaitTurn(turn.key)));
         const resting =
-          !this.#hasWork() && (this.#closing || (!queued && this.#nextRetry() > LONGEST_PAUSE_MS));
+          !this.#hasWork() &&
+          (this.#closing !== undefined || (!queued && this.#nextRetry() > LONGEST_PAUSE_MS));
 
         if (resting || this.#recorder.isDirty) {
-          const { commit, entries } = this.#recorder.drain(
-            resting ? (isBusy(this.#run) ? 'running' : 'waiting') : undefined,
-          );
+          const { commit, entries } = this.#recorder.drain(resting ? { wakeAt: this.#wakeAt() } : undefined);
+          if (first || resting || commit.events.length > 0) await this.#neighbours.refreshTriggers();
           const woken = await this.#journal.commit(first ? { ...commit, create } : commit);
           if (!woken) return false;
-          const about = { run: commit.run, workflow: this.#run.workflow.name };
-          this.#host.publish(() => [
-            ...entries.flatMap((entry) => announcements(about, entry)),
-            ...commit.events,
-          ]);
+          this.#host.publish(() => [...(commit.announce?.() ?? []), ...commit.events]);
+          this.#neighbours.committed(commit);
           // A run may have emitted just what it waits for. If it has let go already, it is woken like any other.
           if (woken.length > 0) this.#neighbours.wake(woken);
           if (resting) return true;
@@ -125,7 +135,22 @@ export class Runner {
     const now = this.#host.clock.now();
     for (const fact of this.#arrived.splice(0)) this.#recorder.record(fact, now);
     for (const letter of letters) this.#recorder.take(letter, now);
-    if (!this.#closing) this.#recorder.recordDeadlines(now, now);
+    if (!this.#closing) return this.#recorder.recordDeadlines(now, now);
+    // A step that will not start says so in the commit that holds its intent, so no crash can put it in doubt.
+    for (const { ticket } of this.#run.steps.values())
+      if (!this.#started.has(ticket))
+        this.#recorder.record({ type: 'step.blocked', ticket, reason: this.#closing }, now);
+  }
+
+  #wakeAt(): number | undefined {
+    const run = this.#run;
+    if (run.status) return undefined;
+    const waits = [...run.waits.values()];
+    if (this.#closing === HANDED_OVER) return 0;
+    if (this.#closing && (isBusy(run) || waits.some(({ wait }) => !RESTFUL.includes(wait.kind))))
+      return undefined;
+    const deadline = isBusy(run) ? 0 : this.#earliest(waits);
+    return Number.isFinite(deadline) ? deadline : undefined;
   }
 
   /** Whether to stay and ask again. */
@@ -210,13 +235,7 @@ export class Runner {
     const { ticket, stopped } = step;
     const halt = new Halt();
     this.#started.set(ticket, halt);
-    const obstacle =
-      stopped ??
-      (this.#closing
-        ? { code: INTERRUPTED.code, message: INTERRUPTED.message }
-        : this.#journal.hasRoom()
-          ? undefined
-          : NO_ROOM);
+    const obstacle = stopped ?? this.#closing ?? (this.#journal.hasRoom() ? undefined : NO_ROOM);
     const report = (fact: Fact | undefined): void => {
       if (fact) this.#arrived.push(fact);
       this.#started.set(ticket, undefined);

@@ -12,6 +12,7 @@ import type { Bundle } from '../core/definition/types.ts';
 import { JOURNAL_VERSION, type RunStarted } from '../core/engine/entries.ts';
 import type { OpenWait, RunState } from '../core/engine/state.ts';
 import { forkOf } from '../core/record/replay.ts';
+import type { Firing } from '../journal/journal.ts';
 
 // The first fact of a run, for each way in which one can begin.
 
@@ -36,8 +37,12 @@ export function admitData<Value>(what: string, value: Value, secrets: Secrets): 
   return secrets.redact(toJson(value)) as Value;
 }
 
+function ownWorkspace(id: string, home: string): string {
+  return join(home, 'data', 'spine', 'workspaces', id);
+}
+
 function workspaceOf(id: string, bundle: Bundle, workflow: number, inherited: string, home: string): string {
-  return bundle[workflow]?.workspace === 'fresh' ? join(home, 'data', 'spine', 'workspaces', id) : inherited;
+  return bundle[workflow]?.workspace === 'fresh' ? ownWorkspace(id, home) : inherited;
 }
 
 /** A run takes the id of the call that starts it, unless that would not do in a path or beside a child's number. */
@@ -52,7 +57,7 @@ export function newStart(
   bundle: Bundle,
   given: JsonObject,
   cwd: string,
-  { name, via }: Caller,
+  { name, via }: { name: string; via: string },
 ): RunStarted {
   const workflow = bundle.length - 1;
   watchSecrets(bundle, host.secrets);
@@ -76,6 +81,20 @@ export function newStart(
     workflow,
     inputs,
     workspace,
+  };
+}
+
+export function triggeredStart(
+  host: Host,
+  id: string,
+  { file, bundle, event }: Firing,
+  before: string[],
+): RunStarted {
+  const via = bundle.at(-1)?.on?.event === undefined ? 'schedule' : 'event';
+  return {
+    ...newStart(host, id, bundle, {}, ownWorkspace(id, host.home), { name: 'trigger', via }),
+    trigger: { event: { ...event, payload: host.secrets.redact(event.payload) }, chain: [...before, file] },
+    lockfiles: host.config().immune.osv_scan_enabled ? {} : undefined,
   };
 }
 
@@ -112,7 +131,7 @@ export function forkStart(
   from: string,
   { name, via }: Caller,
 ): RunStarted {
-  const { bundle, workflow, inputs, workspace } = original.start;
+  const { bundle, workflow, inputs, workspace, trigger } = original.start;
   watchSecrets(bundle, host.secrets);
   return {
     ...FIRST_FACT,
@@ -123,6 +142,7 @@ export function forkStart(
     workflow,
     inputs,
     workspace,
+    trigger,
     fork: forkOf(original, from),
   };
 }

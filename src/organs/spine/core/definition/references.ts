@@ -12,6 +12,8 @@ type Complaint = Omit<Fault, 'path'>;
 interface Sight {
   node(id: string): Complaint | undefined;
   has: readonly string[];
+  /** There is no run yet. */
+  eventOnly?: true;
 }
 
 const NODE_FIELDS = ['status', 'output', 'error'];
@@ -58,6 +60,8 @@ export function checkReferences(
   }
 
   function complaintAbout([variable, key, field]: Reference, sight: Sight): Complaint | undefined {
+    if (sight.eventOnly && variable !== 'event')
+      return { message: `a trigger sees only event, not ${variable}` };
     if (variable === 'run') return unknownField('run', key, RUN_FIELDS);
     if (variable === 'inputs') {
       const complaint = unknownField('inputs', key, inputs);
@@ -123,6 +127,8 @@ export function checkReferences(
   for (const [text, path] of strings(workflow.concurrency, ['concurrency'])) {
     checkText(text, path, { node: () => ({ message: 'the key is settled before any node runs' }), has: [] });
   }
+  if (isObject(workflow.on) && typeof workflow.on.match === 'string')
+    checkText(workflow.on.match, ['on', 'match'], { node: () => undefined, has: [], eventOnly: true }, true);
   return faults;
 }
 

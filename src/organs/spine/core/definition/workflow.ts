@@ -5,11 +5,11 @@ import { misfit } from './inputs.ts';
 import { type Draft, link } from './links.ts';
 import { checkNode, type Surroundings } from './nodes.ts';
 import { checkReferences } from './references.ts';
+import { checkTrigger } from './trigger.ts';
 import type { Workflow } from './types.ts';
 
 /** Keys of the format whose organ is not there yet. To ignore one would break the promise that it makes. */
 const NOT_YET = new Map([
-  ['on', 'triggers need the nerves organ'],
   ['budget', 'budgets need the heart organ'],
   ['notify', 'notices need the mouth organ'],
 ]);
@@ -58,6 +58,7 @@ export function checkWorkflow(
       input.default === undefined || input.default === null ? undefined : misfit(input.default, input);
     if (message) faults.push({ path: ['inputs', name, 'default'], message });
   }
+  if (head.value?.on) faults.push(...checkTrigger(head.value.on, head.value.inputs ?? {}));
 
   const drafts = draftsOf(written, faults);
   if (drafts.size > LIMITS.nodes)
@@ -71,6 +72,6 @@ export function checkWorkflow(
 
   const all = faults.concat(links.faults, checkReferences(written, drafts, links));
   if (!head.value || all.length > 0) return { faults: all };
-  const { name = fallbackName, inputs, outputs, concurrency, workspace } = head.value;
-  return { value: { name, inputs, outputs, concurrency, workspace, nodes } };
+  const { name = fallbackName, on, inputs, outputs, concurrency, workspace } = head.value;
+  return { value: { name, on, inputs, outputs, concurrency, workspace, nodes } };
 }

@@ -56,6 +56,13 @@ export type Wait =
   /** This runner could not start the step, and another may. */
   | { kind: 'blocked'; reason: Failure };
 
+/** Why a step is `blocked` that wants for nothing but a runner: a spine that stays up will start it by itself. */
+export const HANDED_OVER = { code: 'handed_over', message: 'Left for the next runner to start' };
+
+export function isHandedOver(wait: Wait): boolean {
+  return wait.kind === 'blocked' && wait.reason.code === HANDED_OVER.code;
+}
+
 type Person = { by: string; via: string };
 
 export type Outcome = {
@@ -80,6 +87,8 @@ export type RunStarted = Person & {
   /** The hashes of the workspace's lockfiles, by path. Absent if changes to them are not to be scanned. */
   lockfiles?: Record<string, string>;
   parent?: { run: string; task: string; ticket: number };
+  /** `chain` names the live files whose runs set this one off, each the next, and last its own. */
+  trigger?: { event: Envelope; chain: string[] };
   fork?: { of: string; from: string; kept: JsonObject };
 };
 

@@ -3,7 +3,14 @@ import type { Json, JsonObject } from '../../../../protocol/json.ts';
 import type { Message, Usage } from '../../../../protocol/models.ts';
 import type { ScanResult } from '../../../../protocol/scan.ts';
 import type { NodeDefinition, Workflow } from '../definition/types.ts';
-import type { Action, Ending, RunStarted, TaskInput, Wait } from './entries.ts';
+import {
+  type Action,
+  type Ending,
+  isHandedOver,
+  type RunStarted,
+  type TaskInput,
+  type Wait,
+} from './entries.ts';
 
 export interface Task {
   /** `test`, `test[0]` for an item, or `test#1` for a round. */
@@ -143,7 +150,7 @@ export function taskId({ id, for_each, repeat }: NodeDefinition, index: number):
 
 /** Whether a runner has work of its own to do, or to do again. */
 export function isBusy({ steps, waits }: RunState): boolean {
-  return steps.size > 0 || [...waits.values()].some(({ wait }) => wait.kind === 'scan');
+  return steps.size > 0 || [...waits.values()].some(({ wait }) => wait.kind === 'scan' || isHandedOver(wait));
 }
 
 /** Cancelling spares the nodes under `finally`. */

@@ -11,10 +11,10 @@ import { type NodeState, nodeOf, prospect, type RunState } from './state.ts';
 
 /** What expressions see: those of the run as a whole, or those of a node's task at `index`. */
 export function scopeOf(run: RunState, own?: NodeState, index = 0): Scope {
-  const { id, inputs, workspace } = run.start;
+  const { id, inputs, workspace, trigger } = run.start;
   return {
     inputs,
-    event: {},
+    event: trigger ? trigger.event.payload : {},
     run() {
       const status = run.unsettled.main > 0 ? 'running' : prospect(run);
       return {

@@ -1,6 +1,6 @@
 import { type Envelope, schemaOf } from '../../../../protocol/events.ts';
 import type { Json, JsonObject } from '../../../../protocol/json.ts';
-import type { Decision, Entry } from '../engine/entries.ts';
+import { type Decision, type Entry, isHandedOver } from '../engine/entries.ts';
 import { isoTime } from './view.ts';
 
 /** A child's id is its parent's with a number added, so the first part names the whole family. */
@@ -25,6 +25,7 @@ function headline(decision: Decision): [name: string, payload: JsonObject] | und
     case 'step.started':
       return ['spine.step.started', { task: decision.task }];
     case 'wait.opened':
+      if (isHandedOver(decision.wait)) return undefined;
       return ['spine.wait.opened', { task: decision.task ?? null, kind: decision.wait.kind }];
     case 'node.settled':
       return ['spine.node.completed', { node: decision.node, status: decision.status }];

@@ -1,6 +1,6 @@
 import { addUsage, type Usage } from '../../../../protocol/models.ts';
 import type { NodeStatus, NodeView, RunStatus, RunView, WaitView } from '../../../../protocol/runs.ts';
-import type { Action, Wait } from '../engine/entries.ts';
+import { type Action, isHandedOver, type Wait } from '../engine/entries.ts';
 import { isBusy, type NodeState, type OpenWait, type RunState, type Task } from '../engine/state.ts';
 
 /** The child runs that a run still waits for, by id. */
@@ -43,6 +43,7 @@ export function describeWait(wait: Wait, task: Task | undefined): string {
 
 function statusOfWait({ wait }: OpenWait, family: Family): NodeStatus {
   if (wait.kind === 'unknown') return 'unknown';
+  if (isHandedOver(wait)) return 'running';
   if (wait.kind !== 'child') return 'waiting';
   const child = family.get(wait.run)?.state;
   return child && statusOfRun(child, family) === 'waiting' ? 'waiting' : 'running';
@@ -106,7 +107,7 @@ export function viewNode(run: RunState, node: NodeState, family: Family): NodeVi
 
 function waitsOf(run: RunState, family: Family, prefix = ''): WaitView[] {
   return [...run.waits.values()].flatMap(({ ticket, task, wait, deadline }): WaitView[] => {
-    if (wait.kind === 'scan') return [];
+    if (wait.kind === 'scan' || isHandedOver(wait)) return [];
     // A node that repeats has one round open at a time, so its id is enough.
     const node = task && prefix + (task.node.items ? task.id : task.node.definition.id);
     const due = deadline === undefined ? undefined : isoTime(deadline);
@@ -130,7 +131,7 @@ function waitsOf(run: RunState, family: Family, prefix = ''): WaitView[] {
 }
 
 const DEADLINE_NOTICE =
-  'No process keeps this deadline. Once it has passed, the next command that touches the run settles it.';
+  'No process keeps this deadline. Once it has passed, the next command that touches the run settles it. `autonomic serve` would keep it.';
 
 export function viewRun(run: RunState, family: Family): RunView {
   const [status, waits] = [statusOfRun(run, family), waitsOf(run, family)];

@@ -6,7 +6,15 @@ import type { CommandResult } from '../../../../protocol/muscle.ts';
 import type { Cause } from '../../../../protocol/runs.ts';
 import { describeScan } from '../../../../protocol/scan.ts';
 import { restore } from '../engine/apply.ts';
-import type { Action, Decision, Entry, Fact, Outcome, RunStarted } from '../engine/entries.ts';
+import {
+  type Action,
+  type Decision,
+  type Entry,
+  type Fact,
+  isHandedOver,
+  type Outcome,
+  type RunStarted,
+} from '../engine/entries.ts';
 import { gateResult } from '../engine/schedule.ts';
 import { type NodeState, nodeOf, type RunState, reachable, taskOf } from '../engine/state.ts';
 import { noSuchNode } from './addressing.ts';
@@ -23,16 +31,30 @@ function excerpt(value: Json): string {
   return text.length > 200 ? `${text.slice(0, 200)}…` : text;
 }
 
-function trigger({ by, via, inputs, workspace, parent, fork, bundle, workflow }: RunStarted): Link {
-  const { name, file } = bundle[workflow] ?? {};
+function beginning({
+  by,
+  via,
+  inputs,
+  workspace,
+  parent,
+  fork,
+  trigger,
+  bundle,
+  workflow,
+}: RunStarted): Link {
+  const { name, file, on } = bundle[workflow] ?? {};
+  const occasion =
+    trigger && `${on?.event ? `the event ${on.event}` : 'its schedule'} ${excerpt(trigger.event.payload)}`;
   const how = parent
     ? `as a child of ${parent.run}`
-    : `by ${by} (${via})${fork ? `, as a fork of ${fork.of} from ${fork.from}` : ''}`;
+    : occasion && !fork
+      ? `by ${occasion}`
+      : `by ${by} (${via})${fork ? `, as a fork of ${fork.of} from ${fork.from}` : ''}`;
   const given = Object.keys(inputs).length > 0 ? `, with ${excerpt(inputs)}` : '';
   return [
     'trigger',
     `${name} was started ${how}${given}`,
-    { by, via, inputs, workspace, file, parent: parent?.run, fork_of: fork?.of },
+    { by, via, inputs, workspace, file, parent: parent?.run, fork_of: fork?.of, ...trigger },
   ];
 }
 
@@ -75,7 +97,7 @@ function stepLinks(action: Action, { output, error }: Outcome): Link[] {
 function factLinks(fact: Fact, before: RunState): Link[] {
   switch (fact.type) {
     case 'run.started':
-      return [trigger(fact)];
+      return [beginning(fact)];
     case 'step.finished': {
       const action = before.steps.get(fact.ticket)?.action;
       return action ? stepLinks(action, fact) : [];
@@ -137,6 +159,7 @@ function decisionLink(decision: Decision, run: RunState): Link | undefined {
       ];
     case 'wait.opened': {
       const { wait, task } = decision;
+      if (isHandedOver(wait)) return undefined;
       const text = describeWait(wait, task === undefined ? undefined : taskOf(run, task));
       return ['wait', wait.kind === 'approval' ? `asked: ${text}` : text, wait];
     }
