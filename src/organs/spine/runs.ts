@@ -53,7 +53,8 @@ export class Runs {
     detach = false,
   ): Promise<RunView> {
     const id = runIdFor(call);
-    if (call !== undefined && (await this.journal.row(id))) return detach ? this.#detached(id) : this.resume(id);
+    if (call !== undefined && (await this.journal.row(id)))
+      return detach ? this.#detached(id) : this.resume(id);
     if (detach && !(await this.#isKept())) {
       throw new AutonomicError(
         'invalid_input',
