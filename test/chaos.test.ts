@@ -55,16 +55,13 @@ test('no acknowledged run or event is lost, and no effect is repeated', { timeou
     workflow(ledger, '${{ event.key }}', { name: 'triggered', on: { event: 'order.placed' } }),
   );
 
-  let api;
-  async function start() {
-    api = client((await place.json('start')).url, storedToken(place));
-  }
+  const start = async () => client((await place.json('start')).url, storedToken(place));
+  let api = await start();
   async function ask(name, input) {
     const { status, body } = await api.call(name, input);
     expect(status, JSON.stringify(body)).toBe(200);
     return body;
   }
-  await start();
 
   const acknowledged = { runs: [], events: [] };
   async function submit(number) {
@@ -102,7 +99,7 @@ test('no acknowledged run or event is lost, and no effect is repeated', { timeou
       await pause(BRIEF_MS);
       for (const pid of pids) process.kill(pid, 'SIGCONT');
     } else await eventually(() => !pids.some(isRunning));
-    if (takesApi) await start();
+    if (takesApi) api = await start();
     await Promise.all([...submitting, ...numbers.map(submit)]);
     await eventually(async () => (await ask('body.status')).state === 'healthy');
   }

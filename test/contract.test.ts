@@ -86,7 +86,8 @@ describe.each(Object.keys(WIRINGS))('%s', (wiring) => {
   test('a cancel, a timeout and a caller that leaves each end their command', async () => {
     const { run, ask, api, cwd, launch } = await system();
     const nap = (name) => `flock ${name} sleep 300`;
-    const isNapping = async (name) => (await launch('flock', ['-n', name, 'true']).done).code === 1;
+    const isNapping = async (name) =>
+      (await launch('flock', ['-n', name, 'true'], { interactive: true }).done).code === 1;
 
     const { id } = await run({ a: sh(nap('cancelled')) }, { detach: true });
     await until(() => isNapping('cancelled'));
@@ -126,7 +127,7 @@ describe.each(Object.keys(WIRINGS))('%s', (wiring) => {
       '../home/workflows/review.json': {
         name: 'review',
         on: { event: 'incoming.pr' },
-        nodes: { tell: { type: 'event', emit: 'review.done', payload: { pr: '${{ event.number }}' } } },
+        nodes: { tell: { type: 'event', emit: 'review.done', with: { pr: '${{ event.number }}' } } },
       },
       '../home/workflows/merge.json': {
         name: 'merge',
