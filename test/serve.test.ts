@@ -44,7 +44,11 @@ test('work that outlasts the drain is interrupted, and its caller is told', asyn
   const run = call('spine.run', { workflow: 'w.yaml' });
   await until(() => place.exists('began'));
   child.kill('SIGINT');
-  expect([(await run).body.interrupted, (await done).code]).toEqual([true, 0]);
+  expect(await run).toMatchObject({
+    status: 503,
+    body: { error: { hint: expect.stringContaining('show') } },
+  });
+  expect((await done).code).toBe(0);
 });
 
 test('a second signal ends it at once', async () => {
