@@ -1,8 +1,10 @@
+import { once } from 'node:events';
 import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { writeMeshRecord } from '../src/platform/mesh-record.ts';
 import { identify } from '../src/platform/processes.ts';
+import { mesh } from './support/mesh.ts';
 import { sh } from './support/nodes.ts';
 import { CLI, project, until } from './support/project.ts';
 import { client, HELD, ready, SERVED, storedToken } from './support/served.ts';
@@ -121,4 +123,26 @@ test('what keeps it from starting is named, and nothing is started', async () =>
     hint: expect.stringContaining('autonomic stop'),
   });
   expect(place.exists('../home/data')).toBe(false);
+});
+
+test('a mesh offers the same API, and carries on a run whose command was interrupted', async () => {
+  const place = await mesh({ 'w.yaml': { nodes: { held: sh(HELD) } } });
+  const { call, open } = client(place.started.url, storedToken(place));
+  expect((await call('muscle.exec', { command: 'pwd' })).body.stdout).toBe(`${place.home}/work\n`);
+  const { outgoing, answer } = open('GET', '/v1/events?event=spine.>');
+  outgoing.end();
+  let events = '';
+  const stream = (await answer).on('data', (more) => (events += more));
+
+  const { child, done } = place.start(['run', 'w.yaml']);
+  await until(() => place.exists('began'));
+  child.kill('SIGINT');
+  const { code, stderr } = await done;
+  const [, run] = stderr.match(/autonomic cancel (\w+)/);
+  expect([code, (await call('spine.show', { run })).body.status]).toEqual([130, 'running']);
+  await until(() => events.includes(run));
+
+  place.write('go', '');
+  await until(async () => (await call('spine.show', { run })).body.status === 'succeeded');
+  await Promise.all([once(stream, 'end'), place.cli('stop')]);
 });
