@@ -117,7 +117,7 @@ async function launchBody(home: string, signal: AbortSignal): Promise<boolean> {
   kill(body.id);
   const failure = await body.ended;
   if (failure.code === 'already_running') return false;
-  if (failure.code !== 'exited') throw errorOf(failure);
+  if (body.hasReported()) throw errorOf(failure);
   // It was killed or told to stop, and may have left organs.
   if (!livingBody(home)) await stopMesh(home);
   signal.throwIfAborted();
@@ -138,7 +138,8 @@ export async function startMesh(host: Host, signal: AbortSignal): Promise<void> 
     const body = livingBody(home);
     if (!body) return launchBody(home, signal);
     const health = await hear(home, body);
-    if (!health) await endBody(home, body);
+    // The next body ends its organs in good order.
+    if (!health) kill(body);
     return health !== undefined && !health.error;
   });
 }

@@ -18,6 +18,8 @@ export interface Launched {
   ready: Promise<void>;
   /** Says why it ended, once its whole group has. */
   ended: Promise<Failure>;
+  /** Whether that reason is its own. */
+  hasReported(): boolean;
   /** Lets this process exit without it. */
   leave(): void;
 }
@@ -56,6 +58,7 @@ export function launch(home: string, organ: string): Launched {
     id,
     ready,
     ended,
+    hasReported: () => reported !== undefined,
     // If the message cannot be sent the process has ended, which `ended` tells.
     go: () => void (child.connected && child.send('go', () => {})),
     leave() {
