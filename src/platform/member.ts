@@ -1,4 +1,4 @@
-import { request } from 'node:http';
+import { Agent, request } from 'node:http';
 import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
 import { ORGAN_NAMES } from '../protocol/catalog.ts';
@@ -17,6 +17,9 @@ export interface Answer {
 }
 
 const LONGEST_SOCKET_BYTES = process.platform === 'linux' ? 107 : 103;
+
+/** To connect anew for each health check would be most of what an idle mesh does. */
+const agent = new Agent({ keepAlive: true });
 
 export const socketFile = (home: string, organ: string): string => join(home, 'run', `${organ}.sock`);
 
@@ -44,7 +47,7 @@ export function ask(
   const [method, path] = route.split(' ');
   return new Promise((resolve) => {
     const silence = (): void => resolve(undefined);
-    request({ socketPath: socketFile(home, organ), method, path, signal, agent: false })
+    request({ socketPath: socketFile(home, organ), method, path, signal, agent })
       .on('response', (response) => json(response).then((answer) => resolve(answer as Answer), silence))
       .on('error', silence)
       .end();

@@ -82,7 +82,7 @@ class Member {
 
   async #listen(): Promise<void> {
     const { host } = this.resident;
-    const server = createServer(async ({ method, url }, response) => {
+    const server = createServer({ keepAliveTimeout: 0 }, async ({ method, url }, response) => {
       const answer = await this.#answer(`${method} ${url}`).catch((error) => ({ error: failureOf(error) }));
       const body = {
         ok: !answer.error,

@@ -109,9 +109,15 @@ function announce(commands: Command[], ward: Ward, event: string): void {
   commands.push({ kind: 'announce', organ: ward.name, event, payload });
 }
 
-function onReady({ nowMs, commands }: Turn, ward: Ward): void {
+/** All organs are checked on the same beat, so that body wakes once for them. */
+function nextCheckMs({ mesh, nowMs }: Turn): number {
+  return mesh.startedMs + (Math.floor((nowMs - mesh.startedMs) / CHECK_EVERY_MS) + 1) * CHECK_EVERY_MS;
+}
+
+function onReady(turn: Turn, ward: Ward): void {
+  const { nowMs, commands } = turn;
   if (ward.phase !== 'starting') return;
-  enter(ward, 'healthy', nowMs + CHECK_EVERY_MS);
+  enter(ward, 'healthy', nextCheckMs(turn));
   Object.assign(ward, { readyMs: nowMs, misses: 0 });
   if (restartsOf(ward) > 0) announce(commands, ward, 'body.organ.restarted');
 }
@@ -154,7 +160,7 @@ function onDue(turn: Turn, ward: Ward): void {
     });
     terminate(turn, ward, GRACE_MS);
   } else if (ward.phase === 'healthy') {
-    ward.dueMs = nowMs + CHECK_EVERY_MS;
+    ward.dueMs = nextCheckMs(turn);
     commands.push({ kind: 'check', organ });
   } else {
     ward.dueMs = Infinity;
