@@ -8,7 +8,7 @@ import { readMeshRecord, writeMeshRecord } from '../src/platform/mesh-record.ts'
 import { identify } from '../src/platform/processes.ts';
 import { ORGAN_NAMES } from '../src/protocol/catalog.ts';
 import { mesh, meshProject } from './support/mesh.ts';
-import { project, until } from './support/project.ts';
+import { CLI, project, until } from './support/project.ts';
 
 const pidsOf = ({ organs }) => Object.fromEntries(organs.map(({ name, pid }) => [name, pid]));
 const statesOf = ({ organs }) => Object.fromEntries(organs.map(({ name, state }) => [name, state]));
@@ -224,6 +224,19 @@ describe('a start that fails names the cause and leaves nothing', () => {
       message: expect.stringContaining(String(port)),
       hint: expect.stringContaining(named),
     });
+  });
+
+  test('no nats-server, which doctor only warns of', async () => {
+    const place = meshProject({}, { env: { PATH: '/usr/bin:/bin' } });
+    const hiding = ['--dev-bind', '/', '/', '--tmpfs', '/usr/sbin', process.execPath, CLI];
+    const { code, stderr } = await place.launch('bwrap', [...hiding, 'start']).done;
+    expect([code, stderr, place.processes()]).toEqual([
+      1,
+      expect.stringMatching(/nats-server.*\nInstall/),
+      [],
+    ]);
+    const { checks } = JSON.parse((await place.launch('bwrap', [...hiding, 'doctor', '--json']).done).stdout);
+    expect(checks).toContainEqual(expect.objectContaining({ name: 'nats-server', status: 'warning' }));
   });
 
   test('a home too long for a socket', async () => {

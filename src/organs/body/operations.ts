@@ -17,7 +17,7 @@ function checkOrgan(name: string | undefined): void {
 
 export function createOrgan(host: Host): Organ<'body'> {
   const { home } = host;
-  /** Only in body's own process, where the operations come over HTTP or the socket. */
+  /** Only in body's own process. `restart` reaches it over the socket, and `stop` as a signal. */
   const supervisor = host.mode === 'mesh' ? new Supervisor(host) : undefined;
   const closing = new AbortController();
   const signalOf = ({ signal }: CallContext): AbortSignal =>
@@ -32,15 +32,12 @@ export function createOrgan(host: Host): Organ<'body'> {
       },
       async 'body.start'({ foreground }, context) {
         if (foreground) throw new AutonomicError('invalid_input', 'foreground: is only for the command line');
-        if (!supervisor) await startMesh(host, signalOf(context));
+        await startMesh(host, signalOf(context));
         return meshStatus(home);
       },
       async 'body.stop'() {
-        // Body cannot answer after its own end, so it answers once the organs have ended.
-        await (supervisor ? supervisor.stop() : stopMesh(home));
-        const status = await meshStatus(home);
-        if (supervisor) process.kill(process.pid, 'SIGTERM');
-        return status;
+        await stopMesh(home);
+        return meshStatus(home);
       },
       async 'body.restart'(request, context) {
         checkOrgan(request.organ);

@@ -80,7 +80,8 @@ export class Supervisor {
     await this.#orphansEnded;
     this.#handle({ kind: 'stop' });
     await this.#until(({ phase }) => phase === 'stopped');
-    removeMeshRecord(this.#host.home);
+    // Before a start, the record is still the last body's.
+    if (this.#orphansEnded) removeMeshRecord(this.#host.home);
   }
 
   /** Resolves once they serve again. One that fails instead is relaunched as after any failure. */

@@ -146,7 +146,7 @@ function onExited(turn: Turn, ward: Ward, failure: Failure): void {
 }
 
 function onDue(turn: Turn, ward: Ward): void {
-  const { mesh, nowMs, commands } = turn;
+  const { mesh, commands } = turn;
   const organ = ward.name;
   if (ward.phase === 'down') {
     enter(ward, 'held');
