@@ -122,9 +122,9 @@ describe('running', () => {
     expect(done.map((line) => line.split(' ')[1])).toEqual(Array(6).fill('check'));
   });
 
-  test('an organ that was healthy for days and then keeps crashing backs off up to a minute', () => {
+  test('an organ that was healthy for hours and then keeps crashing backs off up to a minute', () => {
     const world = running();
-    world.wait(2 * 86_400);
+    world.wait(3 * 3600);
     const waits = Array.from({ length: 9 }, () => {
       world.ready('spine');
       return backoff(world, 'spine');
@@ -137,7 +137,7 @@ describe('running', () => {
 
   test('a healthy stretch resets the backoff, and a short one does not', () => {
     const world = running();
-    const waits = [0, 0, 25, 30].map((seconds) => {
+    const waits = [0, 0, 25, 35].map((seconds) => {
       world.ready('spine');
       world.wait(seconds);
       return backoff(world, 'spine');
