@@ -1,5 +1,6 @@
 import { existsSync, statSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
+import { admitData } from '../../platform/events.ts';
 import { packageFile } from '../../platform/files.ts';
 import { expandTilde, homeFolder } from '../../platform/home.ts';
 import type { Host, Organ } from '../../platform/host.ts';
@@ -21,7 +22,7 @@ import { loadBundle } from './loader.ts';
 import { readEvents } from './outbox.ts';
 import { pastCommands } from './past-commands.ts';
 import { Runs } from './runs.ts';
-import { admitData, forkStart, newStart } from './runtime/starts.ts';
+import { forkStart, newStart } from './runtime/starts.ts';
 import { audit, exportRun } from './snapshots.ts';
 
 const RESOLUTIONS = ['retry', 'succeeded', 'failed'] as const;
@@ -115,8 +116,7 @@ function handlersFor(host: Host, runs: () => Runs): Handlers<'spine'> {
       );
     },
 
-    'spine.emit': ({ event, payload, id }, context) =>
-      runs().emit(event, admitData('The payload', payload, host.secrets), context, id),
+    'spine.emit': (request, context) => runs().emit(request, context),
 
     'spine.events': ({ after, back, limit }) =>
       readEvents(runs().journal, { after, back, limit, consumed: true }),

@@ -1,14 +1,15 @@
+import { admitData, newEvent } from '../../platform/events.ts';
 import type { Host } from '../../platform/host.ts';
 import { newId } from '../../platform/ids.ts';
+import type { Output, Request } from '../../protocol/catalog.ts';
 import { AutonomicError } from '../../protocol/errors.ts';
-import { type Envelope, eventName, nameOf, schemaOf } from '../../protocol/events.ts';
-import type { JsonObject } from '../../protocol/json.ts';
+import { type Envelope, eventName, nameOf } from '../../protocol/events.ts';
 import type { CallContext } from '../../protocol/operation.ts';
 import type { RunSummary, RunView } from '../../protocol/runs.ts';
 import { check, describeFaults } from '../../protocol/validation.ts';
 import type { Fact, RunStarted } from './core/engine/entries.ts';
 import { allChildren, openChildren } from './core/engine/state.ts';
-import { announcer, rootOf } from './core/record/announcements.ts';
+import { announcer } from './core/record/announcements.ts';
 import { defined, isoTime, viewRun } from './core/record/view.ts';
 import type { Journal, RunRow } from './journal/journal.ts';
 import { loadFamily, loadRun } from './journal/records.ts';
@@ -16,7 +17,7 @@ import { Dispatcher } from './runtime/dispatcher.ts';
 import { Keeper } from './runtime/keeper.ts';
 import { isHeld, POLL_MS } from './runtime/leases.ts';
 import { withLockfiles } from './runtime/lockfiles.ts';
-import { admitData, runIdFor } from './runtime/starts.ts';
+import { runIdFor } from './runtime/starts.ts';
 import { Triggers } from './triggers.ts';
 
 /** The runs of one home: starting them, reaching them and looking at them. */
@@ -189,23 +190,10 @@ export class Runs {
     });
   }
 
-  async emit(
-    name: string,
-    payload: JsonObject,
-    { caller, id: call }: CallContext,
-    id: string = call ?? newId(),
-  ): Promise<{ id: string; duplicate: boolean; runs: RunSummary[] }> {
-    const event: Envelope = {
-      id,
-      schema: schemaOf(name),
-      // Only an organ emits from inside, and it gives its name.
-      source: caller.via === 'workflow' ? caller.name : 'spine',
-      at: isoTime(this.#host.clock.now()),
-      trace: caller.run === undefined ? id : rootOf(caller.run),
-      cause: null,
-      payload,
-    };
+  async emit(request: Request<'spine.emit'>, context: CallContext): Promise<Output<'spine.emit'>> {
     await this.triggers.folder.refresh();
+    const event = newEvent(this.#host, 'spine', request, context);
+    const [{ id }, { caller, id: call }] = [event, context];
     const woken = await this.journal.emit(event, { call });
     if (woken) this.#host.publish(() => [event]);
     const duplicate = !woken;

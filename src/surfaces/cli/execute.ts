@@ -63,9 +63,10 @@ async function callOnce(
   if (isFork || (effect === 'external' && output === runView)) {
     // A new run takes the id of the call that starts it.
     const run = isFork ? context.id : String(input.run ?? context.id);
-    const work = isAttended
-      ? (await import('./terminal.ts')).callAtTerminal(wiring, context, call, run)
-      : call(context);
+    const work =
+      isAttended && !input.detach
+        ? (await import('./terminal.ts')).callAtTerminal(wiring, context, call, run)
+        : call(context);
     return work.catch((error) => leaveRun(error, run));
   }
 

@@ -192,7 +192,7 @@ export function presentTriggers({ folder, triggers, broken, served }: Output<'sp
   return paragraphs(
     rows.length > 0
       ? table([['FILE', 'ON', 'NEXT'].map((heading) => paint('dim', heading)), ...rows])
-      : `No workflow in ${inert(folder)} is live. One with on: is, as soon as it is there.`,
+      : `No workflow in ${inert(folder)} is live. Put a file with on: there.`,
     ...broken.map(
       ({ file, problem }) => `${paint('red', `${inert(file)} is broken:`)}\n${indent(plain(problem))}`,
     ),

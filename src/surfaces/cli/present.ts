@@ -53,7 +53,7 @@ const PRESENTERS: Presenters = {
     duplicate
       ? `The event ${inert(id)} was delivered before, so this one was dropped.`
       : runs.length === 0
-        ? 'No run took it: none waits for this event, or the payload does not match.'
+        ? 'No run took it: nothing waits for this event or is triggered by it, or the payload does not match.'
         : presentRuns(runs),
   'spine.triggers': presentTriggers,
   'spine.why': ({ causes }) => presentCauses(causes),

@@ -1,12 +1,13 @@
 import { join } from 'node:path';
+import { admitData } from '../../../platform/events.ts';
 import type { Host } from '../../../platform/host.ts';
 import { idFrom, newId } from '../../../platform/ids.ts';
 import { type Secrets, secretName } from '../../../platform/secrets.ts';
 import { AutonomicError, invariant } from '../../../protocol/errors.ts';
-import { type JsonObject, toJson } from '../../../protocol/json.ts';
+import type { JsonObject } from '../../../protocol/json.ts';
 import type { Caller } from '../../../protocol/operation.ts';
 import { describeFaults } from '../../../protocol/validation.ts';
-import { LIMITS, SECRET_REFERENCE } from '../../../protocol/workflow.ts';
+import { SECRET_REFERENCE } from '../../../protocol/workflow.ts';
 import { resolveInputs } from '../core/definition/inputs.ts';
 import type { Bundle } from '../core/definition/types.ts';
 import { JOURNAL_VERSION, type RunStarted } from '../core/engine/entries.ts';
@@ -27,14 +28,6 @@ export function watchSecrets(bundle: Bundle, secrets: Secrets): void {
       if (name) secrets.watch(name);
     }
   }
-}
-
-/** What a caller hands in, made fit to store. */
-export function admitData<Value>(what: string, value: Value, secrets: Secrets): Value {
-  if (JSON.stringify(value).length > LIMITS.payloadBytes) {
-    throw new AutonomicError('invalid_input', `${what} may take up to ${LIMITS.payloadBytes} bytes`);
-  }
-  return secrets.redact(toJson(value)) as Value;
 }
 
 function ownWorkspace(id: string, home: string): string {
