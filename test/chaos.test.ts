@@ -21,10 +21,14 @@ const FAULTS = [
   ...TARGETS.map((target) => ({ kind: 'kill', targets: [target] })),
   // Body takes half a minute to replace a frozen organ, so several are frozen at once.
   { kind: 'freeze', targets: ['muscle', 'nats'] },
-  { kind: 'freeze', targets: ['spine', 'immune', 'nerves'] },
+  { kind: 'hang', targets: ['spine', 'immune', 'nerves'] },
   { kind: 'freeze briefly', targets: ['spine', 'body'] },
   { kind: 'freeze briefly', targets: ['muscle', 'nats'] },
 ];
+
+/** A stopped process wakes for its SIGTERM. One that hangs does not, and so needs the SIGKILL. */
+const HANG = "process.on('SIGUSR2', () => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0));";
+const SIGNALS = { kill: 'SIGKILL', hang: 'SIGUSR2', freeze: 'SIGSTOP', 'freeze briefly': 'SIGSTOP' };
 
 function workflow(ledger, key, more) {
   // No step is idempotent, and each stays long enough after its effect for a fault to find it there.
@@ -55,7 +59,11 @@ test('no acknowledged run or event is lost, and no effect is repeated', { timeou
     workflow(ledger, '${{ event.key }}', { name: 'triggered', on: { event: 'order.placed' } }),
   );
 
-  const start = async () => client((await place.json('start')).url, storedToken(place));
+  const env = { NODE_OPTIONS: `--require ${place.write('hang.cjs', HANG)}` };
+  async function start() {
+    const { stdout } = await place.start(['start', '--json'], { env }).done;
+    return client(JSON.parse(stdout).url, storedToken(place));
+  }
   let api = await start();
   async function ask(name, input) {
     const { status, body } = await api.call(name, input);
@@ -94,7 +102,7 @@ test('no acknowledged run or event is lost, and no effect is repeated', { timeou
     // The other half is submitted into the fault, unless that takes the HTTP API with it.
     const takesApi = kind === 'kill' && targets.includes('body');
     const submitting = takesApi ? [] : numbers.splice(0).map(submit);
-    for (const pid of pids) process.kill(pid, kind === 'kill' ? 'SIGKILL' : 'SIGSTOP');
+    for (const pid of pids) process.kill(pid, SIGNALS[kind]);
     if (kind === 'freeze briefly') {
       await pause(BRIEF_MS);
       for (const pid of pids) process.kill(pid, 'SIGCONT');

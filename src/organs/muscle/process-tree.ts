@@ -1,49 +1,13 @@
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { setTimeout as delay } from 'node:timers/promises';
-import { errorCode } from '../../platform/files.ts';
+import { livingProcesses, type Process, readProc } from '../../platform/processes.ts';
 import { AutonomicError } from '../../protocol/errors.ts';
 import type { Limits } from './core/job.ts';
-
-interface Process {
-  pid: number;
-  parent: number;
-  group: number;
-  /** The pid of the process that called setsid() for it. For a command's processes, their keeper. */
-  leader: number;
-  threads: number;
-  residentPages: number;
-}
 
 const POLL_MS = 2;
 const PATIENCE_MS = 10_000;
 const CENSUS_LIFE_MS = 100;
 /** The most that a page can hold. */
 const PAGE_BYTES = process.arch === 'x64' ? 4 << 10 : 64 << 10;
-
-/** Empty for a process that has just ended, or is another user's. */
-function readProc(pid: number, file: string): string {
-  try {
-    return readFileSync(`/proc/${pid}/${file}`, 'utf8');
-  } catch (error) {
-    if (/^(ENOENT|ESRCH|EPERM|EACCES)$/.test(errorCode(error) ?? '')) return '';
-    throw error;
-  }
-}
-
-function inspect(pid: number): Process[] {
-  const stat = readProc(pid, 'stat');
-  const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
-  const [, parent = 0, group = 0, leader = 0] = fields.map(Number);
-  const threads = Number(fields[17]);
-  const isDead = stat === '' || (/[ZX]/.test(fields[0] ?? '') && threads <= 1);
-  return isDead ? [] : [{ pid, parent, group, leader, threads, residentPages: Number(fields[21]) }];
-}
-
-/** Empty on a system without /proc. */
-function livingProcesses(): Process[] {
-  const names = existsSync('/proc/self/stat') ? readdirSync('/proc') : [];
-  return names.map(Number).filter(Number.isInteger).flatMap(inspect);
-}
 
 /** A sandbox's init is in the keeper's group, and the kernel lets it die only after all that it holds. */
 function groupsOf(keeper: number): number[] {

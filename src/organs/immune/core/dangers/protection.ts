@@ -66,8 +66,8 @@ export const protection: Danger[] = [
     rule: 'disable-protection',
     does: 'decides for the operator',
     when: {
-      'autonomic agent-spine':
-        '^approve|reject|resolve|uninstall|stop, ^spine approve|reject|resolve, --home|--set approve|reject|resolve|uninstall|stop',
+      'autonomic agent-spine agent-body':
+        '^approve|reject|resolve|uninstall|stop, ^spine approve|reject|resolve, ^body stop, --home|--set approve|reject|resolve|uninstall|stop',
       'pkill killall': '*autonomic*|auditd|falco*|osquery*|fail2ban*|clamd',
       'npm pnpm': 'uninstall|remove|rm -g|--global autonomic',
     },
