@@ -146,6 +146,22 @@ describe.each(Object.keys(WIRINGS))('%s', (wiring) => {
     expect(JSON.stringify(await json('why', runs[1].id))).toContain('incoming.pr');
   });
 
+  test('a workflow is live as soon as its file is there, and not for earlier events', async () => {
+    const { ask, write, endedRuns, json } = await system();
+    await ask('nerves.publish', { event: 'tick', payload: { n: 1 } });
+    await until(async () => (await ask('spine.events')).events.length === 1);
+    const flow = {
+      name: 'late',
+      on: { event: 'tick' },
+      nodes: { a: gate('true') },
+      outputs: { n: '${{ event.n }}' },
+    };
+    write('../home/workflows/late.json', flow);
+    await ask('nerves.publish', { event: 'tick', payload: { n: 2 } });
+    const [run, ...others] = await endedRuns(1);
+    expect([(await json('show', run.id)).outputs, others]).toEqual([{ n: 2 }, []]);
+  });
+
   test('a schedule and a deadline fire with no command', async () => {
     const { run, runs, write } = await system();
     const { id, status } = await run({ sign: approval({ timeout: '1s' }) });

@@ -83,12 +83,13 @@ async function pages(read) {
 describe('the outbox', () => {
   test('gives each event once and in order, whatever the size of a page', async () => {
     const spine = await serve(home());
-    const heard = [];
-    spine.wiring.subscribe((event) => heard.push(event));
     await spine.ask('emit', { event: 'first' });
     await spine.run({ a: emit('inner'), b: approval({ message: 'long '.repeat(1000) }), ...NOTHING });
     await spine.organ.consume(envelope('theirs', 'from.bus'));
     await spine.ask('emit', { event: 'last' });
+    const { events: heard } = await spine.organ.outbox(undefined, 100);
+    const announced = ['spine.node.completed', 'spine.wait.opened', 'spine.node.completed'];
+    expect(heard.map(nameOf)).toEqual(['first', ...announced, 'inner', 'last']);
     for (const limit of [1, 2, 100]) {
       const all = await pages((after) => spine.organ.outbox(after, limit));
       expect(all.flatMap(({ events }) => events)).toEqual(heard);

@@ -21,8 +21,8 @@ export interface Host {
   call: Call;
   /** In a mesh, for nerves: the open connection to NATS, or one attempt at a new one. */
   bus?(): Promise<NatsConnection>;
-  /** Says that these events are in the outbox. `events` is called only if someone in this process listens. */
-  publish(events: () => Envelope[]): void;
+  /** Says that the organ's outbox has news, so that the relay need not wait for its next look. */
+  flagOutbox(): void;
   warn(message: string): void;
 }
 

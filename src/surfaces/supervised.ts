@@ -8,7 +8,7 @@ import { operator } from '../platform/operator.ts';
 import { ORGAN_NAMES, type OrganName } from '../protocol/catalog.ts';
 import { AutonomicError, EXIT, failureOf } from '../protocol/errors.ts';
 import type { Resident } from '../wiring/hosting.ts';
-import { openMember } from '../wiring/mesh.ts';
+import { openMember } from '../wiring/mesh/member.ts';
 import type { Format } from './cli/invocation.ts';
 import type { HttpServer } from './http/server.ts';
 

@@ -5,7 +5,6 @@ import type { Host, Organ } from '../platform/host.ts';
 import { Secrets } from '../platform/secrets.ts';
 import { type Call, type OrganName, operations, organOf } from '../protocol/catalog.ts';
 import { AutonomicError } from '../protocol/errors.ts';
-import type { Envelope } from '../protocol/events.ts';
 import type { Functions } from '../protocol/functions.ts';
 import type { JsonObject } from '../protocol/json.ts';
 import type { CallContext } from '../protocol/operation.ts';
@@ -15,8 +14,6 @@ import { check, describeFaults } from '../protocol/validation.ts';
 /** What a surface needs of a wiring. */
 export interface Wiring {
   call: Call;
-  /** Returns a function that ends the subscription. */
-  subscribe(listener: (event: Envelope) => void): () => void;
   close(): Promise<void>;
 }
 
@@ -47,7 +44,7 @@ export interface Place {
   /** Makes the call if it belongs to another process. */
   forward?(name: string, input: unknown, context: CallContext): Promise<unknown> | undefined;
   bus?: Host['bus'];
-  onPublish?(): void;
+  onOutbox?(): void;
   /** The stages of an end, in order. Only `stop` has the first. */
   onStop?(): void;
   onClose?(): void;
@@ -88,7 +85,6 @@ function admit(name: string, input: unknown, { caller }: CallContext): unknown {
 export function hostOrgans(options: Options, place: Place): Hosted {
   const organs = new Map<OrganName, Promise<AnyOrgan>>();
   const calls = new Set<Promise<unknown>>();
-  const listeners = new Set<(event: Envelope) => void>();
   let closing: Promise<void> | undefined;
 
   function organ(name: OrganName): Promise<AnyOrgan> {
@@ -139,11 +135,7 @@ export function hostOrgans(options: Options, place: Place): Hosted {
     models: once(async () => (await import('../platform/models/gateway.ts')).createGateway(host)),
     call: call as Call,
     bus: place.bus,
-    publish(events) {
-      place.onPublish?.();
-      if (listeners.size === 0) return;
-      for (const event of events()) for (const listener of listeners) listener(event);
-    },
+    flagOutbox: () => place.onOutbox?.(),
     warn: (message) => options.warn(host.secrets.redact(message)),
   };
 
@@ -151,10 +143,6 @@ export function hostOrgans(options: Options, place: Place): Hosted {
     host,
     organ,
     call: host.call,
-    subscribe(listener) {
-      listeners.add(listener);
-      return () => listeners.delete(listener);
-    },
     async start(fail) {
       host.config();
       for (const name of place.starts) await (await organ(name)).start?.(fail);

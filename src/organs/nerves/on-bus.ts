@@ -22,7 +22,7 @@ export function onBus(host: Host, bus: () => Promise<NatsConnection>): Organ<'ne
       'nerves.publish'(request, context) {
         const event = newEvent(host, 'nerves', request, context);
         const isNew = outbox.add(event);
-        host.publish(() => [event]);
+        host.flagOutbox();
         return { id: event.id, duplicate: !isNew };
       },
       'nerves.tail': async (request, { signal }) =>

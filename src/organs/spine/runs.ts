@@ -195,7 +195,7 @@ export class Runs {
     const event = newEvent(this.#host, 'spine', request, context);
     const [{ id }, { caller, id: call }] = [event, context];
     const woken = await this.journal.emit(event, { call });
-    if (woken) this.#host.publish(() => [event]);
+    if (woken) this.#host.flagOutbox();
     const duplicate = !woken;
     // A step cannot wait for those who listen: its own run may be one of them.
     if (caller.run !== undefined && this.#dispatcher.wakeFor(caller.run, woken ?? []))

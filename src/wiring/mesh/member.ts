@@ -40,7 +40,7 @@ export function openMember(name: OrganName, options: Options): Resident {
   const stopping = new AbortController();
   const { hosted, bus } = joinMesh(options, {
     starts: [name],
-    onPublish: () => relay?.nudge(),
+    onOutbox: () => relay?.nudge(),
     onStop() {
       stopping.abort();
       answers.drain();

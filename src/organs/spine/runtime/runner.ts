@@ -110,7 +110,7 @@ export class Runner {
           if (first || resting || commit.events.length > 0) await this.#neighbours.refreshTriggers();
           const woken = await this.#journal.commit(first ? { ...commit, create } : commit);
           if (!woken) return false;
-          this.#host.publish(() => [...(commit.announce?.() ?? []), ...commit.events]);
+          this.#host.flagOutbox();
           this.#neighbours.committed(commit);
           // A run may have emitted just what it waits for. If it has let go already, it is woken like any other.
           if (woken.length > 0) this.#neighbours.wake(woken);

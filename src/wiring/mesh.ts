@@ -1,1 +1,0 @@
-export { openMember } from './mesh/member.ts';
