@@ -15,7 +15,7 @@ const TARGETS = ['spine', 'muscle', 'immune', 'nerves', 'nats', 'body'];
 const EFFECTS = ['first', 'second', 'third'];
 
 /** Longer than any request waits, and shorter than body takes to step in. */
-const BRIEF_MS = 5000;
+const BRIEF_MS = 8000;
 
 const FAULTS = [
   ...TARGETS.map((target) => ({ kind: 'kill', targets: [target] })),

@@ -147,8 +147,10 @@ export class Calls {
       ? { act: 'send', call, instance, part: sent, parts: pieces.length }
       : { act: 'fetch', call, instance, part: answer.length };
 
+    // A request that died with its organ is soon given up. The next waits longer, in case the organ is only slow.
+    const timeout = now - attempt.heardAt < HOLD_MS ? 2 * HOLD_MS : 5 * HOLD_MS;
     const reply = await nats
-      .request(SUBJECTS.call(name), pieces[sent], { ...headerOf(asking), timeout: 2 * HOLD_MS })
+      .request(SUBJECTS.call(name), pieces[sent], { ...headerOf(asking), timeout })
       .catch((error) => {
         if (error.cause instanceof errors.NoRespondersError) attempt.beganAt = beganAt;
         throw error;

@@ -31,7 +31,7 @@ export type Question = { input: unknown; caller: Caller; id: string; secrets: st
 export type Answer = { output?: unknown; error?: Failure & { problems?: Problem[] } };
 
 /** How long an organ holds a request while it works. */
-export const HOLD_MS = 2000;
+export const HOLD_MS = 1000;
 /** A call that nobody has asked about for this long is aborted and forgotten. */
 export const ABANDONED_MS = 60_000;
 
