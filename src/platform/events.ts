@@ -26,8 +26,7 @@ export function newEvent(
   return {
     id,
     schema: schemaOf(request.event),
-    // Only an organ emits from inside, and it gives its name.
-    source: caller.via === 'workflow' ? caller.name : organ,
+    source: caller.organ ?? organ,
     at: new Date(clock.now()).toISOString(),
     // A child run's id is its parent's with a number added.
     trace: caller.run?.replace(/\..*/, '') ?? id,

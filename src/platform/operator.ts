@@ -1,4 +1,5 @@
 import { userInfo } from 'node:os';
+import type { OrganName } from '../protocol/catalog.ts';
 import type { Caller } from '../protocol/operation.ts';
 
 function userName(): string {
@@ -13,4 +14,8 @@ function userName(): string {
 /** The person who runs this process. */
 export function operator(via: Caller['via']): Caller {
   return { kind: 'operator', name: userName(), via, cwd: process.cwd() };
+}
+
+export function asOrgan(organ: OrganName, cwd: string, run?: string): Caller {
+  return { kind: 'operator', name: organ, via: 'workflow', organ, cwd, run };
 }

@@ -13,6 +13,11 @@ const deadLetter = z.object({
 });
 export type DeadLetter = z.output<typeof deadLetter>;
 
+const choice = z.strictObject({
+  number: z.int().positive().optional().describe('Its number in the list'),
+  all: z.boolean().default(false).describe('All of them'),
+});
+
 export const nervesOperations = {
   'nerves.publish': operation({
     description:
@@ -23,7 +28,7 @@ export const nervesOperations = {
     positional: ['event', 'payload'],
     input: z.strictObject({
       event: eventName.describe('The name of the event'),
-      payload: jsonObject.default({}).describe('A field of its payload'),
+      payload: jsonObject.default({}).describe('Its payload: a JSON object, or NAME=TEXT for one field'),
       id: eventId.optional().describe('An event with an id that was seen before is dropped'),
     }),
     output: z.object({ id: z.string(), duplicate: z.boolean() }),
@@ -61,10 +66,15 @@ export const nervesOperations = {
     effect: 'external',
     operatorOnly: true,
     positional: ['number'],
-    input: z.strictObject({
-      number: z.int().positive().optional().describe('Its number in the list'),
-      all: z.boolean().default(false).describe('Send them all'),
-    }),
+    input: choice,
     output: z.object({ resent: z.array(z.int()) }),
+  }),
+  'nerves.discard': operation({
+    description: 'Delete a dead letter',
+    effect: 'write',
+    operatorOnly: true,
+    positional: ['number'],
+    input: choice,
+    output: z.object({ discarded: z.array(z.int()) }),
   }),
 };

@@ -46,6 +46,8 @@ export interface Caller {
   kind: 'operator' | 'workflow' | 'agent';
   name: string;
   via: 'cli' | 'terminal' | 'library' | 'http' | 'bus' | 'workflow';
+  /** The organ that makes the call on its own account. It is the source of an event that the call emits. */
+  organ?: string;
   /** Where the caller's relative paths start. For a workflow or an agent, also its workspace. */
   cwd: string;
   /** The run on whose behalf the call is made. */

@@ -44,6 +44,7 @@ export interface Place {
   /** Makes the call if it belongs to another process. */
   forward?(name: string, input: unknown, context: CallContext): Promise<unknown> | undefined;
   bus?: Host['bus'];
+  caughtUp?: Host['caughtUp'];
   onOutbox?(): void;
   /** The stages of an end, in order. Only `stop` has the first. */
   onStop?(): void;
@@ -63,6 +64,17 @@ async function load(name: OrganName, host: Host): Promise<AnyOrgan> {
 function once<Value>(make: () => Value): () => Value {
   let value: Value | undefined;
   return () => (value ??= make());
+}
+
+/** What is tried again and again would otherwise fill the log. */
+function sparingly(warn: Options['warn']): Options['warn'] {
+  const recent = new Set<string>();
+  return (message) => {
+    if (recent.has(message)) return;
+    recent.add(message);
+    setTimeout(() => recent.delete(message), 60_000).unref();
+    warn(message);
+  };
 }
 
 /** Holds a call to its operation's schema and its caller's ceiling. Returns the checked input. */
@@ -125,6 +137,7 @@ export function hostOrgans(options: Options, place: Place): Hosted {
   }
   const close = (): Promise<void> => (closing ??= release());
 
+  const warn = place.mode === 'command' ? options.warn : sparingly(options.warn);
   const host: Host = {
     home: findHome(options.home),
     mode: place.mode,
@@ -135,8 +148,9 @@ export function hostOrgans(options: Options, place: Place): Hosted {
     models: once(async () => (await import('../platform/models/gateway.ts')).createGateway(host)),
     call: call as Call,
     bus: place.bus,
+    caughtUp: place.caughtUp,
     flagOutbox: () => place.onOutbox?.(),
-    warn: (message) => options.warn(host.secrets.redact(message)),
+    warn: (message) => warn(host.secrets.redact(message)),
   };
 
   return {

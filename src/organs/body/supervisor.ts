@@ -9,6 +9,7 @@ import {
   removeMeshRecord,
   writeMeshRecord,
 } from '../../platform/mesh-record.ts';
+import { asOrgan } from '../../platform/operator.ts';
 import { identify, type ProcessId } from '../../platform/processes.ts';
 import { ORGANS } from '../../protocol/catalog.ts';
 import { AutonomicError, type Failure, failureOf, messageOf } from '../../protocol/errors.ts';
@@ -151,7 +152,7 @@ export class Supervisor {
       case 'log':
         return log(host, organ, command.level, command.message);
       case 'announce': {
-        const caller = { kind: 'operator', name: 'body', via: 'workflow', cwd: host.home } as const;
+        const caller = asOrgan('body', host.home);
         // The call waits for as long as nerves is away, and supervision must not.
         host
           .call('nerves.publish', { event: command.event, payload: command.payload }, { caller })

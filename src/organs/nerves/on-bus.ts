@@ -3,10 +3,10 @@ import { joinedUrl } from '../../platform/bus/address.ts';
 import { newEvent } from '../../platform/events.ts';
 import { homeFolder } from '../../platform/home.ts';
 import type { Host, Organ } from '../../platform/host.ts';
-import { listDeadLetters, resend } from './dead-letters.ts';
+import { discard, listDeadLetters, resend } from './dead-letters.ts';
 import { Outbox } from './outbox.ts';
 import { provideStreams, refuseSharing, resetStrayConsumers } from './provision.ts';
-import { launchServer } from './server.ts';
+import { endLeftover, launchServer } from './server.ts';
 import { streamLog } from './stream-log.ts';
 import { Tails } from './tail.ts';
 
@@ -28,9 +28,11 @@ export function onBus(host: Host, bus: () => Promise<NatsConnection>): Organ<'ne
       'nerves.tail': async (request, { signal }) =>
         tails.read(streamLog(await bus(), request.event), request, signal),
       'nerves.dead_letters': async ({ limit }) => listDeadLetters(await bus(), limit),
-      'nerves.resend': async (request) => resend(await bus(), request),
+      'nerves.resend': async (choice) => ({ resent: await resend(await bus(), choice) }),
+      'nerves.discard': async (choice) => ({ discarded: await discard(await bus(), choice) }),
     },
     async start(fail) {
+      await endLeftover(host);
       if (joinedUrl(host)) await refuseSharing(await bus());
       else stopServer = await launchServer(host, fail);
       await provide();

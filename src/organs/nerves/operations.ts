@@ -13,10 +13,8 @@ function onJournal(host: Host): Organ<'nerves'> {
   return {
     handlers: {
       async 'nerves.publish'(request, context) {
-        const { caller } = context;
-        const source =
-          caller.via === 'workflow' ? caller : { ...caller, via: 'workflow' as const, name: 'nerves' };
-        const { id, duplicate } = await host.call('spine.emit', request, { ...context, caller: source });
+        const caller = { organ: 'nerves', ...context.caller };
+        const { id, duplicate } = await host.call('spine.emit', request, { ...context, caller });
         return { id, duplicate };
       },
       'nerves.tail'(request, { caller, signal }) {
@@ -25,6 +23,7 @@ function onJournal(host: Host): Organ<'nerves'> {
       },
       'nerves.dead_letters': needsMesh,
       'nerves.resend': needsMesh,
+      'nerves.discard': needsMesh,
     },
     close: async () => tails.end(),
   };

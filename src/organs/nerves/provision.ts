@@ -1,5 +1,6 @@
-import { DiscardPolicy, jetstreamManager, StorageType, type StreamConfig } from '@nats-io/jetstream';
+import { DiscardPolicy, StorageType, type StreamConfig } from '@nats-io/jetstream';
 import { errors, type NatsConnection } from '@nats-io/transport-node';
+import { manage } from '../../platform/bus/streams.ts';
 import { STREAMS, SUBJECTS } from '../../platform/bus/subjects.ts';
 import { AutonomicError, messageOf } from '../../protocol/errors.ts';
 
@@ -29,7 +30,7 @@ function layouts(maxStreamMb: number): Layout[] {
 /** Makes the streams that are missing, and gives the others their configured bound. */
 export async function provideStreams(nats: NatsConnection, maxStreamMb: number): Promise<void> {
   try {
-    const { streams } = await jetstreamManager(nats, { checkAPI: false, timeout: 3000 });
+    const { streams } = await manage(nats);
     const found = await streams.list('autonomic.>').next();
     for (const layout of layouts(maxStreamMb)) {
       const existing = found.find(({ config }) => config.name === layout.name);
@@ -46,7 +47,7 @@ export async function provideStreams(nats: NatsConnection, maxStreamMb: number):
 
 /** After a power cut a consumer may stand past the stream's end, and would skip what comes next. It starts anew. */
 export async function resetStrayConsumers(nats: NatsConnection): Promise<void> {
-  const { streams, consumers } = await jetstreamManager(nats, { checkAPI: false });
+  const { streams, consumers } = await manage(nats);
   const { last_seq } = (await streams.info(STREAMS.events)).state;
   for await (const { name, delivered } of consumers.list(STREAMS.events))
     if (delivered.stream_seq > last_seq) await consumers.delete(STREAMS.events, name);

@@ -11,15 +11,18 @@ import { expandTilde, homeFolder } from '../../platform/home.ts';
 import type { Host } from '../../platform/host.ts';
 import { isAlive } from '../../platform/mesh-record.ts';
 import { identify } from '../../platform/processes.ts';
-import { AutonomicError, invariant } from '../../protocol/errors.ts';
+import { AutonomicError, invariant, messageOf } from '../../protocol/errors.ts';
 
 const ANY_PORT = -1;
+const INSTALL =
+  'Install it (apt-get install nats-server, or brew install nats-server), or use: autonomic serve';
 
 /** Two servers on one store would ruin it. */
-async function endLeftover({ home, clock }: Host): Promise<void> {
+export async function endLeftover({ home, clock }: Host): Promise<void> {
   const leftover = readOwnServer(home)?.process;
   if (isAlive(leftover)) process.kill(leftover.pid, 'SIGKILL');
   while (isAlive(leftover)) await sleep(clock, 10);
+  noteOwnServer(home, undefined);
 }
 
 function argumentsFor(host: Host): string[] {
@@ -47,10 +50,9 @@ export async function launchServer(host: Host, fail: (cause: unknown) => void): 
   const program = findNatsServer();
   if (!program) {
     throw new AutonomicError('unavailable', 'The mesh needs nats-server, which is not installed', {
-      hint: 'Install it (apt-get install nats-server, or brew install nats-server), or use: autonomic serve',
+      hint: INSTALL,
     });
   }
-  await endLeftover(host);
   const token = `t${randomBytes(32).toString('hex')}`;
   host.secrets.hide(token, 'bus token');
   // The token goes by the environment, which unlike the arguments other users cannot read.
@@ -72,7 +74,11 @@ export async function launchServer(host: Host, fail: (cause: unknown) => void): 
       if (level === 'FTL' || !level) complaint ??= text;
       else if (level !== 'INF') host.warn(`nats-server: ${text}`);
     });
-    ended.then(refused, refused);
+    ended.then(refused, (error) =>
+      refused(
+        new AutonomicError('unavailable', `Cannot run ${program}: ${messageOf(error)}`, { hint: INSTALL }),
+      ),
+    );
   });
   const id = identify(server.pid ?? 0);
   invariant(id, 'the server that said it is ready is alive');

@@ -1,6 +1,5 @@
-import { jetstreamManager } from '@nats-io/jetstream';
 import type { NatsConnection } from '@nats-io/transport-node';
-import { bodyOf, eventOf, find } from '../../platform/bus/streams.ts';
+import { bodyOf, eventOf, find, manage } from '../../platform/bus/streams.ts';
 import { HEARTBEAT, STREAMS, SUBJECTS } from '../../platform/bus/subjects.ts';
 import { AutonomicError, failureOf } from '../../protocol/errors.ts';
 import { type Envelope, PAGE_BYTES } from '../../protocol/events.ts';
@@ -22,7 +21,7 @@ export function streamLog(nats: NatsConnection, pattern: string): EventLog {
       : (['events', SUBJECTS.event(pattern)] as const);
 
   return async (from) => {
-    const { streams } = await jetstreamManager(nats, { checkAPI: false });
+    const { streams } = await manage(nats);
     const end = (await streams.info(STREAMS[stream])).state.last_seq;
     const given = 'after' in from ? placeOf(from.after) : Math.max(0, end - from.back);
     // A cursor past the end is from before the stream was lost.

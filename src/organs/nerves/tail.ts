@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { type Clock, sleep } from '../../platform/clock.ts';
 import type { Output, Request } from '../../protocol/catalog.ts';
 import { type Envelope, type EventPage, nameOf, PAGE_BYTES } from '../../protocol/events.ts';
@@ -5,7 +6,9 @@ import { matcher } from './core/pattern.ts';
 
 const POLL_MS = 100;
 /** How many records are searched for the latest events of a name. */
-const FURTHEST_BACK = 100_000;
+const FURTHEST_BACK = 20_000;
+/** After this long, a search past a cursor answers with how far it got. */
+const SEARCH_MS = 5000;
 const MOST_BYTES = 8 * PAGE_BYTES;
 
 /** Gives the page past a cursor, or the one that starts about `back` records before the end. */
@@ -14,6 +17,8 @@ export type EventLog = (from: { after: string } | { back: number }) => Promise<E
 function only(pattern: string, log: EventLog): EventLog {
   const matches = matcher(pattern);
   return async (from) => {
+    // The journal answers without a pause, and a long search must not hold up the process.
+    await nextTurn();
     const page = await log(from);
     return { ...page, events: page.events.filter((event) => matches(nameOf(event))) };
   };
@@ -56,7 +61,7 @@ export class Tails {
     const log = only(event, whole);
     const until = this.#clock.now() + wait_ms;
     let page = after === undefined ? await latest(log, limit) : await log({ after });
-    while (page.events.length === 0 && (page.more || this.#clock.now() < until)) {
+    while (page.events.length === 0 && this.#clock.now() < until + (page.more ? SEARCH_MS : 0)) {
       if (!page.more) await sleep(this.#clock, POLL_MS);
       if (this.#hasEnded || signal?.aborted) break;
       page = await log({ after: page.cursor });

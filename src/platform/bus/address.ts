@@ -39,12 +39,11 @@ export function joinedUrl(host: Host): URL | undefined {
 
 /** Asked anew for each connection, since a relaunched server has another port and token. */
 export function busAddress(host: Host): ConnectionOptions {
+  // This comes first, so that a mesh stays within reach while config.toml is being edited.
+  const server = readOwnServer(host.home);
+  if (server) return { servers: server.url, token: server.token };
   const url = joinedUrl(host);
-  if (!url) {
-    const server = readOwnServer(host.home);
-    if (!server) throw new AutonomicError('unavailable', 'Nerves has not started the bus');
-    return { servers: server.url, token: server.token };
-  }
+  if (!url) throw new AutonomicError('unavailable', 'Nerves has not started the bus');
   const [user, pass] = [decodeURIComponent(url.username), decodeURIComponent(url.password)];
   host.secrets.hide(pass || user, 'nerves.nats.url');
   return {

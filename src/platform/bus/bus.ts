@@ -35,7 +35,7 @@ export class Bus {
 
   async #connect(): Promise<NatsConnection> {
     const address = busAddress(this.#host);
-    const manner = { reconnect: false, noAsyncTraces: true, timeout: 5000, pingInterval: 15_000 };
+    const manner = { reconnect: false, noAsyncTraces: true, timeout: 3000, pingInterval: 15_000 };
     try {
       return await connect({ ...address, ...manner, name: `autonomic-${this.#name}` });
     } catch (error) {
@@ -45,15 +45,12 @@ export class Bus {
 
   /** Does `work` on each connection, and again whenever it ends or fails, until the bus is closed. */
   async keep(what: string, work: (nats: NatsConnection) => Promise<unknown>): Promise<void> {
-    let lastFault: string | undefined;
     while (!this.#closed) {
       const nats = await this.connection().catch(() => undefined);
       try {
         if (nats) await work(nats);
       } catch (error) {
-        const fault = messageOf(error);
-        if (!nats?.isClosed() && fault !== lastFault) this.#host.warn(`Cannot ${what} for now: ${fault}`);
-        lastFault = fault;
+        if (!nats?.isClosed()) this.#host.warn(`Cannot ${what} for now: ${messageOf(error)}`);
       }
       if (!this.#closed) await sleep(this.#host.clock, RETRY_MS);
     }

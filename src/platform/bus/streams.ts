@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { jetstream, jetstreamManager, type StoredMsg } from '@nats-io/jetstream';
+import { type JetStreamManager, jetstream, jetstreamManager, type StoredMsg } from '@nats-io/jetstream';
 import { headers, type MsgHdrs, type NatsConnection } from '@nats-io/transport-node';
 import { AutonomicError } from '../../protocol/errors.ts';
 import { type Envelope, envelope, nameOf } from '../../protocol/events.ts';
@@ -16,6 +16,11 @@ const PARTS = 'Autonomic-Parts';
 export const RELAYED_BY = 'Autonomic-Relay';
 
 type Received = { subject: string; data: Uint8Array; headers?: MsgHdrs };
+
+/** Asks the server nothing, so it is cheap. */
+export function manage(nats: NatsConnection): Promise<JetStreamManager> {
+  return jetstreamManager(nats, { checkAPI: false, timeout: 4000 });
+}
 
 export async function store(
   nats: NatsConnection,
@@ -50,7 +55,7 @@ export async function find(
   subject: string,
   from?: number,
 ): Promise<(StoredMsg & Received) | undefined> {
-  const { streams } = await jetstreamManager(nats, { checkAPI: false });
+  const { streams } = await manage(nats);
   const query = from === undefined ? { last_by_subj: subject } : { seq: from, next_by_subj: subject };
   const message = await streams.getMessage(STREAMS[stream], query);
   return message ? Object.assign(message, { headers: message.header }) : undefined;

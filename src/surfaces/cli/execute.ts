@@ -44,10 +44,13 @@ export function reportError(error: unknown, format: Format): number {
 
 /** A mesh carries a run on when the command that waited for it has left. */
 function leaveRun(error: unknown, run: string): never {
-  if (failureOf(error).code !== 'interrupted') throw error;
-  throw new AutonomicError('interrupted', `Stopped waiting for run ${run}, which goes on in the mesh`, {
-    hint: `Watch it:  autonomic show ${run}\nCancel it: autonomic cancel ${run}`,
-  });
+  const { code, message } = failureOf(error);
+  const hint = `Watch it:  autonomic show ${run}\nCancel it: autonomic cancel ${run}`;
+  if (code === 'interrupted')
+    throw new AutonomicError(code, `Stopped waiting for run ${run}, which goes on in the mesh`, { hint });
+  if (code === 'outcome_unknown')
+    throw new AutonomicError(code, `${message}. Run ${run} goes on when the mesh is back`, { hint });
+  throw error;
 }
 
 async function callOnce(

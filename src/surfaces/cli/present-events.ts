@@ -6,7 +6,7 @@ export const eventPresenters: Presenters = {
   'nerves.publish': ({ id, duplicate }) =>
     duplicate
       ? `The event ${inert(id)} was published before, so this one was dropped.`
-      : `Published as ${inert(id)}.`,
+      : `Published as ${inert(id)}. See what it starts: ${paint('cyan', 'autonomic runs')}`,
   'nerves.tail': ({ events }) =>
     events
       .map((event) => {
@@ -23,7 +23,8 @@ export const eventPresenters: Presenters = {
               `${paint('bold', `${number}`)} ${paint('dim', at)} ${paint('cyan', inert(event))} for ${consumer}\n${indent(`${inert(reason)}\n${paint('dim', clip(message, 200))}`)}`,
           ),
           total > letters.length && `There are ${total} in all. See more with --limit.`,
-          `Send one again: ${paint('cyan', 'autonomic nerves resend NUMBER')}`,
+          `Send one again: ${paint('cyan', 'autonomic nerves resend NUMBER')}\nOr delete it:   ${paint('cyan', 'autonomic nerves discard NUMBER')}`,
         ),
+  'nerves.discard': ({ discarded }) => `Deleted ${count(discarded.length, 'dead letter')}.`,
   'nerves.resend': ({ resent }) => `Sent ${count(resent.length, 'message')} again.`,
 };

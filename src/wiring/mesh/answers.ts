@@ -22,13 +22,15 @@ import {
 } from './wire.ts';
 
 const COLLECTION_MS = 1000;
+const SWEEPS = 4;
 
 interface Exchange {
   question: Uint8Array[];
   halt: AbortController;
   /** In parts. Set once the work has begun. */
   answer?: Promise<Buffer[]>;
-  askedAt: number;
+  /** Sweeps since the caller last asked. Counted, since the clock also runs while this process is frozen. */
+  neglect: number;
 }
 
 /** An organ's end of calls from other processes. See wire.ts. */
@@ -47,8 +49,8 @@ export class Answers {
   /** Until the connection ends. */
   async serve(nats: NatsConnection, onServing: () => void): Promise<void> {
     // While the bus was down, callers could not ask.
-    for (const exchange of this.#exchanges.values()) exchange.askedAt = this.#host.clock.now();
-    const sweeper = setInterval(() => this.#sweep(), ABANDONED_MS / 4);
+    for (const exchange of this.#exchanges.values()) exchange.neglect = 0;
+    const sweeper = setInterval(() => this.#sweep(), ABANDONED_MS / SWEEPS);
     try {
       nats.subscribe(SUBJECTS.call(`${this.#organ}.*`), {
         callback: (error, message) =>
@@ -76,9 +78,9 @@ export class Answers {
   }
 
   #sweep(): void {
-    for (const [call, { halt, askedAt }] of this.#exchanges) {
-      if (this.#host.clock.now() - askedAt < ABANDONED_MS) continue;
-      halt.abort(new AutonomicError('interrupted', 'Its caller has gone'));
+    for (const [call, exchange] of this.#exchanges) {
+      if (exchange.neglect++ < SWEEPS) continue;
+      exchange.halt.abort(new AutonomicError('interrupted', 'Its caller has gone'));
       this.#exchanges.delete(call);
     }
   }
@@ -95,11 +97,11 @@ export class Answers {
     if (act === 'forget') return this.#exchanges.delete(call);
     if (act === 'send' && part === 0 && !this.#exchanges.has(call)) {
       if (this.#draining) return tell('draining');
-      this.#exchanges.set(call, { question: [], halt: new AbortController(), askedAt: 0 });
+      this.#exchanges.set(call, { question: [], halt: new AbortController(), neglect: 0 });
     }
     const exchange = this.#exchanges.get(call);
     if (!exchange) return tell('unknown');
-    exchange.askedAt = this.#host.clock.now();
+    exchange.neglect = 0;
     if (act === 'abort') {
       const { code, message: reason } = decode<Failure>([message.data]);
       return exchange.halt.abort(new AutonomicError(code, reason));
@@ -138,7 +140,9 @@ export class Answers {
     try {
       for (const variable of secrets) this.#host.secrets.watch(variable);
       return { output: await this.#host.call(name, input as never, { caller, id, signal }) };
-    } catch (error) {
+    } catch (thrown) {
+      // That a call of the organ's own never started says nothing about this one.
+      const error = failureOf(thrown).code === 'never_started' ? signal?.reason : thrown;
       return { error: { ...failureOf(error), problems: (error as AutonomicError).problems } };
     }
   }

@@ -61,7 +61,7 @@ export class Calls {
     const { effect, repeatable } = operations.get(name) ?? {};
     const question = encode({ input, caller, id, secrets: this.#host.secrets.watched() });
     for (let repeats = 0; ; repeats++) {
-      const { output, error } = await this.#unlessClosed(this.#attempt(name, question, signal));
+      const { output, error } = await this.#unlessClosed(this.#attempt(name, question, repeats, signal));
       if (!error) return output;
       if (error.code !== 'closed') throw new AutonomicError(error.code, error.message, error);
       signal?.throwIfAborted();
@@ -93,7 +93,7 @@ export class Calls {
   }
 
   /** A call that was lost with its organ gives the error that an organ gives when it closes under one. */
-  async #attempt(name: string, question: Buffer, signal: AbortSignal | undefined): Promise<Answer> {
+  async #attempt(name: string, question: Buffer, repeats: number, signal?: AbortSignal): Promise<Answer> {
     const { clock } = this.#host;
     const attempt: Attempt = {
       name,
@@ -109,6 +109,11 @@ export class Calls {
     signal?.addEventListener('abort', abort);
     try {
       while (!this.#closed) {
+        if (signal?.aborted && attempt.beganAt === undefined && repeats === 0)
+          throw new AutonomicError(
+            'never_started',
+            `${messageOf(signal.reason)}, before ${name} reached its organ`,
+          );
         if (attempt.beganAt === undefined) signal?.throwIfAborted();
         else if (signal?.aborted) abort();
         try {
@@ -116,7 +121,7 @@ export class Calls {
           if (outcome === 'lost') break;
           if (outcome) return outcome;
         } catch (silence) {
-          this.#bearWith(attempt, silence);
+          this.#bearWith(attempt, repeats > 0 || attempt.beganAt !== undefined, silence);
           await sleep(clock, RETRY_MS);
         }
       }
@@ -126,13 +131,15 @@ export class Calls {
     }
   }
 
-  #bearWith({ name, heardAt, beganAt }: Attempt, silence: unknown): void {
+  #bearWith({ name, heardAt }: Attempt, mayHaveBegun: boolean, silence: unknown): void {
+    // No wait mends a fault of our own, such as a broken config.toml.
+    if (silence instanceof AutonomicError && !/^(unavailable|closed)$/.test(silence.code)) throw silence;
     const verdict = this.#patience(organOf(name), this.#host.clock.now() - heardAt);
     if (verdict === undefined) return;
-    const code = beganAt === undefined ? 'unavailable' : 'outcome_unknown';
-    const cause = silence instanceof AutonomicError ? ` (${messageOf(silence)})` : '';
-    const doubt = beganAt === undefined ? '' : `, so the outcome of ${name} is unknown`;
-    throw new AutonomicError(code, `${verdict}${cause}${doubt}`, { hint: 'See: autonomic status' });
+    const hint = 'See: autonomic status';
+    if (!mayHaveBegun || operations.get(name)?.effect === 'read')
+      throw new AutonomicError('unavailable', verdict, { hint });
+    throw new AutonomicError('outcome_unknown', `${verdict}, so the outcome of ${name} is unknown`, { hint });
   }
 
   /** One request and its reply. Throws if there is none. */

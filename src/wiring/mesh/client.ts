@@ -7,16 +7,22 @@ import { Calls, type Patience } from './calls.ts';
 
 /** Longer than body takes to notice a frozen organ and replace it. */
 const PATIENCE_MS = 60_000;
-const WORTH_SAYING_MS = 3000;
+/** The gap that `autonomic restart` may leave between two meshes. */
+const RESTART_MS = 3000;
+const WORTH_SAYING_MS = 5000;
 
 /** For a caller that a person or a program waits on. An organ, in contrast, waits for as long as it takes. */
 function limitedPatience({ host }: Hosted): Patience {
-  let saidAt = 0;
+  let [saidAt, askedAt, upAt] = [0, 0, 0];
   return (organ, silentMs) => {
-    if (!isMeshUp(host.home)) return 'The mesh has stopped';
+    const now = host.clock.now();
+    // After a time without trouble, we know only that the mesh was up until just now.
+    if (isMeshUp(host.home) || now - askedAt > RESTART_MS) upAt = now;
+    askedAt = now;
+    if (now - upAt > RESTART_MS) return 'The mesh has stopped';
     if (silentMs > PATIENCE_MS) return `${organ} has not answered for ${formatDuration(PATIENCE_MS)}`;
-    if (silentMs > WORTH_SAYING_MS && host.clock.now() - saidAt > PATIENCE_MS) {
-      saidAt = host.clock.now();
+    if (silentMs > WORTH_SAYING_MS && now - saidAt > PATIENCE_MS) {
+      saidAt = now;
       host.warn(`Waiting for ${organ}, which does not answer. See: autonomic status`);
     }
     return undefined;

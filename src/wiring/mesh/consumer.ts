@@ -1,12 +1,23 @@
-import { AckPolicy, type JsMsg, jetstream, jetstreamManager } from '@nats-io/jetstream';
+import { AckPolicy, type JsMsg, jetstream } from '@nats-io/jetstream';
 import { type NatsConnection, nanos } from '@nats-io/transport-node';
-import { bodyOf, eventOf, RELAYED_BY, store, type Undeliverable } from '../../platform/bus/streams.ts';
+import { type Bus, RETRY_MS } from '../../platform/bus/bus.ts';
+import {
+  bodyOf,
+  eventOf,
+  manage,
+  RELAYED_BY,
+  store,
+  type Undeliverable,
+} from '../../platform/bus/streams.ts';
 import { STREAMS, SUBJECTS } from '../../platform/bus/subjects.ts';
+import { sleep } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { EXIT, exitCodeOf, failureOf, messageOf } from '../../protocol/errors.ts';
 import type { Envelope } from '../../protocol/events.ts';
 
 const ACK_WAIT_MS = 5000;
+/** Longer than body takes to replace a frozen server. */
+const CATCH_UP_MS = 30_000;
 const MOST_FAILURES = 5;
 const FIRST_RETRY_MS = 250;
 /** A message that ends its consumer's process never gets to fail. A freeze or a crash also costs a few deliveries. */
@@ -53,16 +64,26 @@ export async function consume(
   }
 
   if (stopping.aborted) return;
-  const { consumers } = await jetstreamManager(nats, { checkAPI: false });
+  const { streams, consumers } = await manage(nats);
   const info = await consumers.add(STREAMS.events, {
     durable_name: organ,
     filter_subject: SUBJECTS.event('>'),
     ack_policy: AckPolicy.Explicit,
     ack_wait: nanos(ACK_WAIT_MS),
   });
+  // Asked for by size, since the server drops a client that has too many bytes on their way.
   const messages = await jetstream(nats)
     .consumers.getConsumerFromInfo(info)
-    .consume({ max_messages: 200, abort_on_missing_resource: true });
+    .consume({ max_bytes: 4 * (nats.info?.max_payload ?? 1 << 20), abort_on_missing_resource: true });
+  let reached = info.delivered.stream_seq;
+  /** Most gaps are the stream's other subjects. One that reaches back past the stream's start is a loss. */
+  async function mindGap(from: number): Promise<void> {
+    const { first_seq } = (await streams.info(STREAMS.events)).state;
+    if (from > 0 && first_seq > from + 1)
+      host.warn(
+        `The bus was full and dropped messages before ${organ} took them. Raise [nerves] max_stream_mb.`,
+      );
+  }
   const stop = (): void => messages.stop();
   stopping.addEventListener('abort', stop);
   void nats
@@ -70,6 +91,8 @@ export async function consume(
     .then(stop)
     .then(() => stopping.removeEventListener('abort', stop));
   for await (const message of messages) {
+    if (message.seq > reached + 2) await mindGap(reached);
+    reached = Math.max(reached, message.seq);
     if (message.headers?.get(RELAYED_BY) === organ) {
       message.ack();
       continue;
@@ -79,4 +102,24 @@ export async function consume(
     deliver(message, reading).catch((error) => host.warn(`An event will come again: ${messageOf(error)}`));
     await reading.catch(() => {});
   }
+}
+
+/** See `Host.caughtUp`. */
+export async function catchUp(
+  { clock }: Host,
+  bus: Bus,
+  organ: string,
+  stopping: AbortSignal,
+): Promise<void> {
+  const until = clock.now() + CATCH_UP_MS;
+  let end: number | undefined;
+  async function hasArrived(): Promise<boolean> {
+    const { streams, consumers } = await manage(await bus.connection());
+    end ??= (await streams.info(STREAMS.events)).state.last_seq;
+    const { ack_floor, num_pending, num_ack_pending } = await consumers.info(STREAMS.events, organ);
+    return ack_floor.stream_seq >= end || num_pending + num_ack_pending === 0;
+  }
+  // The first pause lets events that are still in an outbox reach the bus.
+  do await sleep(clock, RETRY_MS);
+  while (!stopping.aborted && clock.now() < until && !(await hasArrived().catch(() => false)));
 }

@@ -7,7 +7,7 @@ import { type Envelope, schemaOf } from '../../protocol/events.ts';
 import type { Options, Resident } from '../hosting.ts';
 import { Answers } from './answers.ts';
 import { joinMesh } from './client.ts';
-import { consume } from './consumer.ts';
+import { catchUp, consume } from './consumer.ts';
 import { Relay } from './relay.ts';
 
 const HEARTBEAT_MS = 30_000;
@@ -37,9 +37,14 @@ async function beat({ clock }: Host, nats: NatsConnection, organ: OrganName): Pr
 /** One organ in this process, and the others over the bus. */
 export function openMember(name: OrganName, options: Options): Resident {
   let relay: Relay | undefined;
+  let catchingUp: Promise<void> | undefined;
   const stopping = new AbortController();
   const { hosted, bus } = joinMesh(options, {
     starts: [name],
+    caughtUp: () =>
+      (catchingUp ??= catchUp(host, bus, name, stopping.signal).finally(() => {
+        catchingUp = undefined;
+      })),
     onOutbox: () => relay?.nudge(),
     onStop() {
       stopping.abort();

@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import { expandTilde } from '../../../platform/home.ts';
 import type { Host } from '../../../platform/host.ts';
+import { asOrgan } from '../../../platform/operator.ts';
 import type { Output, Request } from '../../../protocol/catalog.ts';
 import { AutonomicError, messageOf } from '../../../protocol/errors.ts';
 import type { CallContext, Caller } from '../../../protocol/operation.ts';
@@ -23,7 +24,7 @@ async function announce(host: Host, path: string, result: ScanResult, { cwd, run
   const event = { event: 'immune.scan.result', payload: { ...result, path, run: run ?? null } };
   await host
     .call('nerves.publish', event, {
-      caller: { kind: 'operator', name: 'immune', via: 'workflow', cwd, run },
+      caller: asOrgan('immune', cwd, run),
     })
     .catch((error) => host.warn(`Could not emit ${event.event}: ${messageOf(error)}`));
 }

@@ -3,6 +3,7 @@ import { sleep } from '../../../platform/clock.ts';
 import { homeFolder } from '../../../platform/home.ts';
 import type { Host } from '../../../platform/host.ts';
 import { newId } from '../../../platform/ids.ts';
+import { asOrgan } from '../../../platform/operator.ts';
 import { identify } from '../../../platform/processes.ts';
 import { AutonomicError, invariant, messageOf } from '../../../protocol/errors.ts';
 import type { RunStarted } from '../core/engine/entries.ts';
@@ -226,7 +227,7 @@ export class Dispatcher {
     const { state, tip } = await loadRun(this.#journal, id);
     watchSecrets(state.start.bundle, host.secrets);
     if ([...state.steps.values()].some(({ action }) => action.kind === 'run' || action.kind === 'call')) {
-      const caller = { kind: 'operator', name: 'spine', via: 'workflow', cwd: host.home } as const;
+      const caller = asOrgan('spine', host.home);
       await host.call('muscle.stop', { run: id }, { caller, signal: this.ending });
     }
     const recorder = new Recorder(state, fence, tip);
