@@ -21,13 +21,14 @@ function members(config = '') {
     for (const member of opened.reverse()) await member.close();
   });
   async function up(name) {
-    const member = openMember(name, { home: world.home, warn: () => {} });
+    const warn = vi.fn();
+    const member = openMember(name, { home: world.home, warn });
     opened.push(member);
     const fail = vi.fn();
     await member.start(fail);
     const call = (operation, input = {}, more = {}) =>
       member.call(operation, input, { caller: { ...operator('library'), cwd: world.cwd }, ...more });
-    return { ...member, call, fail };
+    return { ...member, call, fail, warn };
   }
   return { ...world, up };
 }
@@ -89,15 +90,27 @@ describe('the server that nerves starts', () => {
     expect(await tailed(nerves, '>')).toEqual([]);
   });
 
-  test('drops the oldest events of a full stream', async () => {
+  test('drops the oldest events of a full stream, and an organ that missed them says so', async () => {
     const { home, up } = members('[nerves]\nmax_stream_mb = 64');
-    await up('nerves');
+    const nerves = await up('nerves');
     const { nats, manager } = await natsClient(home);
-    const filler = Buffer.alloc(1_000_000);
-    for (let sent = 0; sent < 80; sent++) await jetstream(nats).publish('autonomic.event.filler', filler);
+    const take = vi.fn().mockResolvedValue(undefined);
+    const send = (id, text) =>
+      jetstream(nats).publish('autonomic.event.filler', JSON.stringify(envelope('filler', id, { text })));
+    const away = new AbortController();
+    const consuming = consume(nerves.host, nats, 'heart', take, away.signal);
+    await send('first', '');
+    await until(() => take.mock.calls.length === 1);
+    away.abort();
+    await consuming;
+
+    for (let sent = 0; sent < 80; sent++) await send(`${sent}`, 'x'.repeat(1_000_000));
     const { state } = await manager.streams.info('AUTONOMIC_EVENTS');
-    expect(state).toMatchObject({ last_seq: 80, first_seq: expect.toSatisfy((first) => first > 10) });
+    expect(state).toMatchObject({ last_seq: 81, first_seq: expect.toSatisfy((first) => first > 10) });
     expect(state.bytes).toBeLessThanOrEqual(64 << 20);
+    void consume(nerves.host, nats, 'heart', take, new AbortController().signal);
+    await until(() => take.mock.calls.length > state.messages);
+    expect(nerves.warn.mock.calls).toEqual([[expect.stringContaining('dropped messages before heart')]]);
   });
 });
 
@@ -236,6 +249,9 @@ describe('events', () => {
       { reason: expect.stringContaining('other/1') },
     ]);
     expect(await tailed(nerves, 'tick')).toEqual(['b']);
+    await nerves.call('nerves.discard', { number: letters[1].number });
+    expect((await nerves.call('nerves.discard', { all: true })).discarded).toHaveLength(3);
+    expect((await nerves.call('nerves.dead_letters')).total).toBe(0);
   });
 
   test('that keep failing become dead letters, and can be sent again', async () => {
@@ -305,6 +321,26 @@ describe('a call', () => {
     expect(exists('next')).toBe(false);
     await up('muscle');
     expect(await next).toMatchObject({ exit_code: 0 });
+  });
+
+  test('that is aborted before it reaches its organ says that it never started', async () => {
+    const { up } = members();
+    const nerves = await up('nerves');
+    const result = nerves.call('muscle.exec', { command: 'true' }, { signal: AbortSignal.timeout(200) });
+    await expect(result).rejects.toMatchObject({ code: 'never_started' });
+  });
+
+  test('is not forgotten, and so not made again, when the clock has jumped', async () => {
+    vi.useFakeTimers({ toFake: ['setInterval', 'clearInterval'] });
+    onTestFinished(() => void vi.useRealTimers());
+    const { muscle, result, write, lines } = await held();
+    // What a process sees when it thaws: one tick of each timer, and a much later time.
+    const jump = vi.spyOn(muscle.host.clock, 'now').mockReturnValue(Date.now() + 3_600_000);
+    vi.advanceTimersByTime(15_000);
+    jump.mockRestore();
+    write('go', '');
+    expect(await result).toMatchObject({ stdout: 'done\n' });
+    expect(lines('log')).toEqual(['ran']);
   });
 
   test('is aborted across the bus', async () => {
