@@ -22,3 +22,15 @@ export function lockMesh(home: string): (() => void) | undefined {
     });
   }
 }
+
+/** Takes the lock for the life of this process, as body and a whole `serve` do. */
+export function holdHome(home: string): void {
+  const unlock = lockMesh(home);
+  if (!unlock) {
+    throw new AutonomicError('already_running', `The mesh of ${home} is running already`, {
+      hint: 'See it with autonomic status, or end it with autonomic stop.',
+    });
+  }
+  // The system would free it too, but until then this keeps it from the garbage collector.
+  process.on('exit', unlock);
+}

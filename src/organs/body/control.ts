@@ -1,10 +1,10 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { loadConfig } from '../../platform/config.ts';
 import type { Host } from '../../platform/host.ts';
-import { type Answer, ask, checkSocketPaths } from '../../platform/member.ts';
 import { lockMesh } from '../../platform/mesh-lock.ts';
 import { isAlive, readMeshRecord, removeMeshRecord } from '../../platform/mesh-record.ts';
 import type { ProcessId } from '../../platform/processes.ts';
+import { ask, checkSocketPaths, type SocketReply } from '../../platform/supervision.ts';
 import { ORGAN_NAMES } from '../../protocol/catalog.ts';
 import { AutonomicError } from '../../protocol/errors.ts';
 import { GRACE_MS } from './core/policy.ts';
@@ -27,7 +27,7 @@ function livingBody(home: string): ProcessId | undefined {
 }
 
 /** Body's health, or `undefined` if it is frozen or has ended. */
-async function hear(home: string, body: ProcessId): Promise<Answer | undefined> {
+async function hear(home: string, body: ProcessId): Promise<SocketReply | undefined> {
   const signal = AbortSignal.timeout(SILENCE_MS);
   while (isAlive(body) && !signal.aborted) {
     const answer = await ask(home, 'body', 'GET /health', signal);

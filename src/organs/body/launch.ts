@@ -1,8 +1,8 @@
 import { spawn } from 'node:child_process';
 import { packageFile } from '../../platform/files.ts';
 import { homeFolder } from '../../platform/home.ts';
-import type { Report } from '../../platform/member.ts';
 import { identify, type ProcessId } from '../../platform/processes.ts';
+import type { Report } from '../../platform/supervision.ts';
 import type { Failure } from '../../protocol/errors.ts';
 import { killGroup } from './ending.ts';
 

@@ -1,5 +1,5 @@
-import { type Answer, ask } from '../../platform/member.ts';
 import { isAlive, isMeshUp, type OrganRecord, readMeshRecord } from '../../platform/mesh-record.ts';
+import { ask, type SocketReply } from '../../platform/supervision.ts';
 import type { MeshStatus, OrganStatus } from '../../protocol/body.ts';
 import { ORGAN_NAMES } from '../../protocol/catalog.ts';
 
@@ -7,7 +7,7 @@ const ANSWER_MS = 2000;
 
 function stateOf(
   organ: OrganRecord,
-  answer: Answer | undefined,
+  answer: SocketReply | undefined,
   isSupervised: boolean,
 ): OrganStatus['state'] {
   if (answer && !answer.error) return 'healthy';

@@ -1,7 +1,6 @@
 import { EventEmitter, once } from 'node:events';
 import type { Host } from '../../platform/host.ts';
 import { log } from '../../platform/log.ts';
-import { ask } from '../../platform/member.ts';
 import {
   type MeshRecord,
   type OrganRecord,
@@ -11,6 +10,7 @@ import {
 } from '../../platform/mesh-record.ts';
 import { asOrgan } from '../../platform/operator.ts';
 import { identify, type ProcessId } from '../../platform/processes.ts';
+import { ask } from '../../platform/supervision.ts';
 import { ORGANS } from '../../protocol/catalog.ts';
 import { AutonomicError, type Failure, failureOf, messageOf } from '../../protocol/errors.ts';
 import {

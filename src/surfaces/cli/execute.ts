@@ -119,7 +119,7 @@ export async function execute(
     });
   }
   if (name === 'body.start' && input.foreground) {
-    const { runForeground } = await import('../supervised.ts');
+    const { runForeground } = await import('../supervised/foreground.ts');
     return runForeground(options.home, format, (error) => reportError(error, format));
   }
   const wiring = standalone ? openEmbedded(options) : await openWiring(options);

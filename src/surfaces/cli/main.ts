@@ -106,7 +106,7 @@ function buildProgram(words: readonly string[], onError: (command: Command) => v
       process.exitCode = (await import('../hooks/hook.ts')).hook(host);
     });
   program.command('supervised <organ>', { hidden: true }).action(async (organ: OrganName) => {
-    await (await import('../supervised.ts')).runSupervised(organ);
+    await (await import('../supervised/background.ts')).runSupervised(organ);
   });
   program.commandsGroup('Organs, each with all its operations:');
   for (const organ of ORGAN_NAMES) {

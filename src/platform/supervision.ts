@@ -9,7 +9,7 @@ import { AutonomicError, type Failure } from '../protocol/errors.ts';
 
 export type Report = { ready: true } | { error: Failure };
 
-export interface Answer {
+export interface SocketReply {
   error?: Failure;
   /** Body's health gives the address of the HTTP API, and says whether a terminal or systemd owns its process. */
   url?: string;
@@ -43,12 +43,12 @@ export function ask(
   organ: string,
   route: 'GET /health' | `POST /restart/${string}`,
   signal: AbortSignal,
-): Promise<Answer | undefined> {
+): Promise<SocketReply | undefined> {
   const [method, path] = route.split(' ');
   return new Promise((resolve) => {
     const silence = (): void => resolve(undefined);
     request({ socketPath: socketFile(home, organ), method, path, signal, agent })
-      .on('response', (response) => json(response).then((answer) => resolve(answer as Answer), silence))
+      .on('response', (response) => json(response).then((answer) => resolve(answer as SocketReply), silence))
       .on('error', silence)
       .end();
   });
