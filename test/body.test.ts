@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, mkdirSync, readFileSync, readlinkSync, symlinkSync, writeFileSync } from 'node:fs';
+import { chownSync, readdirSync, existsSync, mkdirSync, readFileSync, readlinkSync, symlinkSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
@@ -26,6 +26,10 @@ async function kill(...pids) {
   await until(() => !pids.some(identify));
 }
 
+async function checkups(place) {
+  return Object.fromEntries((await place.json('doctor')).checks.map(({ name, status }) => [name, status]));
+}
+
 async function takenPort() {
   const server = createServer().listen(0, '127.0.0.1');
   await once(server, 'listening');
@@ -44,7 +48,8 @@ describe('a mesh', () => {
     const slow = { name: 'slow', nodes: { work: { type: 'tool', run: 'touch began; sleep 1; touch done' } } };
     const place = meshProject({ 'slow.json': slow });
     const [first, second] = await Promise.all([place.json('start'), place.json('start')]);
-    expect([second, await place.json('start')]).toEqual([first, first]);
+    expect(pidsOf(second)).toEqual(pidsOf(first));
+    expect(await place.json('start')).toEqual({ ...first, was_running: true });
     expectWhole(place, first);
     expect((await fetch(`${first.url}/health`)).status).toBe(200);
     for (const { pid } of first.organs)
@@ -56,6 +61,7 @@ describe('a mesh', () => {
     const stopped = await place.json('stop');
     expect([stopped.code, statesOf(stopped), (await run).status]).toEqual([0, all('stopped'), 'succeeded']);
     expect(place.processes()).toEqual([]);
+    expect([stopped.was_running, (await place.cli('stop')).stdout]).toEqual([true, 'The mesh was not running.\n']);
     const { lines } = await place.json('logs');
     const order = lines.filter(({ message }) => message === 'Stopped').map(({ organ }) => organ);
     expect(order.filter((organ) => /spine|muscle|nerves|body/.test(organ))).toEqual([
@@ -84,14 +90,26 @@ describe('a mesh', () => {
     });
   });
 
-  test('restarts one organ or all, but none under a broken config, which shows as a crash loop', async () => {
+  test('asks for a restart once its config changes, and does none under a broken one, which shows as a crash loop', async () => {
     const place = await mesh();
+    const append = (text) => place.write('../home/config.toml', `${place.read('../home/config.toml')}${text}\n`);
+    append('# Rules need no restart.\n[immune.rules.mine]\nmatch = ["halt"]');
+    expect([place.started.was_running, (await place.cli('runs')).stderr]).toEqual([false, '']);
+    append('[muscle]\ntimeout_secs = 5');
+    const stale = 'config.toml has changed; run autonomic restart';
+    for (const command of ['status', 'start', 'doctor'])
+      expect(await place.cli(command)).toMatchObject({ code: 0, stdout: expect.stringContaining(stale), stderr: '' });
+    expect((await place.cli('runs')).stderr).toBe(`warning: ${stale}\n`);
+    expect(place.read('../home/run/mesh.json')).not.toContain('timeout_secs');
+
     const before = pidsOf(place.started);
-    const one = pidsOf(await place.json('restart', 'spine'));
+    const partial = await place.json('restart', 'spine');
+    const one = pidsOf(partial);
     expect(ORGAN_NAMES.filter((name) => one[name] !== before[name])).toEqual(['spine']);
     const whole = await place.json('restart');
     expect(ORGAN_NAMES.filter((name) => pidsOf(whole)[name] === one[name])).toEqual([]);
     expectWhole(place, whole);
+    expect([partial.stale_config, whole.stale_config]).toEqual([true, false]);
     expect(await place.json('restart', 'spin')).toMatchObject({
       code: 2,
       error: { hint: 'Did you mean "spine"?' },
@@ -100,13 +118,14 @@ describe('a mesh', () => {
     place.write('../home/config.toml', '[body]\nstart_timeout = 1');
     for (const words of [['restart'], ['restart', 'spine']])
       expect(await place.json(...words)).toMatchObject({ code: 2, error: { code: 'invalid_config' } });
-    expect(await place.json('status')).toEqual(whole);
+    expect(await place.json('status')).toEqual({ ...whole, stale_config: true });
 
     await kill(pidsOf(whole).spine);
     await until(() => readMeshRecord(place.home).organs.spine.state === 'crash_loop');
     expect((await place.cli('status')).stdout).toMatch(
       /spine +crash loop.*Last error of spine:.*start_timeout/s,
     );
+    expect(await checkups(place)).toMatchObject({ config: 'failed', mesh: 'failed' });
     expect([(await place.json('stop')).code, place.processes()]).toEqual([0, []]);
   });
 
@@ -142,7 +161,8 @@ describe('without body', () => {
     expectWhole(place, again);
 
     // This leaves nats-server in a group with no leader.
-    await kill(pidsOf(again).body, pidsOf(again).nerves);
+    await kill(pidsOf(again).body, pidsOf(again).nerves, pidsOf(again).immune);
+    expect(await checkups(place)).toMatchObject({ config: 'ok', mesh: 'warning', sandbox: 'ok' });
     expect([(await place.json('stop')).code, place.processes()]).toEqual([0, []]);
   });
 
@@ -237,6 +257,23 @@ describe('a start that fails names the cause and leaves nothing', () => {
     ]);
     const { checks } = JSON.parse((await place.launch('bwrap', [...hiding, 'doctor', '--json']).done).stdout);
     expect(checks).toContainEqual(expect.objectContaining({ name: 'nats-server', status: 'warning' }));
+  });
+
+  test('doctor also warns of a nats-server that cannot be executed, and of a home too long', async () => {
+    const bin = project({ 'nats-server': '' }).cwd;
+    const env = { PATH: `${bin}:${process.env.PATH}`, AUTONOMIC_HOME: join(bin, 'x'.repeat(100)) };
+    expect(await checkups(project({}, { env }))).toMatchObject({ 'nats-server': 'warning', mesh: 'warning' });
+  });
+
+  // Only root can give a folder away.
+  test.runIf(process.geteuid() === 0)("another user's home, which serve refuses too", async () => {
+    const place = meshProject();
+    chownSync(place.home, 12_345, 12_345);
+    for (const line of ['start', 'start --foreground', 'restart', 'serve', 'immune serve']) {
+      const { error } = await place.json(...line.split(' '));
+      expect(error).toMatchObject({ code: 'forbidden', hint: expect.stringContaining('12345') });
+    }
+    expect(readdirSync(place.home)).toEqual(['config.toml']);
   });
 
   test('a home too long for a socket', async () => {

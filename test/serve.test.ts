@@ -64,9 +64,27 @@ test('a second signal ends it at once', async () => {
   expect([(await done).signal, await run]).toEqual(['SIGINT', 'ECONNRESET']);
 });
 
+test('it holds the home while it lives, and commands work beside it', async () => {
+  const place = served();
+  // What a mesh leaves when all of it is killed.
+  place.write('../home/run/mesh.json', { version: 1, body: { space: 'far', pid: 7, born: '' }, stop_ms: 0, organs: {} });
+  const { child, url, done } = await serve(place);
+  const named = expect.stringContaining(`process ${child.pid} at ${url}`);
+  for (const line of ['start', 'start --foreground', 'restart', 'serve'])
+    expect((await place.json(...line.split(' '))).error).toMatchObject({ code: 'already_running', message: named });
+  for (const command of ['status', 'stop']) expect(await place.cli(command)).toMatchObject({ code: 0, stdout: named });
+  expect(await place.json('runs')).toMatchObject({ code: 0, runs: [] });
+
+  child.kill('SIGKILL');
+  await done;
+  expect((await place.json('status')).serve).toBeUndefined();
+  await serve(place);
+});
+
 test('servers that start together share one private token, and an empty variable is none', async () => {
   const place = served();
-  const servers = await Promise.all([serve(place), serve(place, { AUTONOMIC_TOKEN: '' })]);
+  const alone = ready(place, place.start(['spine', 'serve', '--json']));
+  const servers = await Promise.all([alone, serve(place, { AUTONOMIC_TOKEN: '' })]);
   for (const { call, url } of servers)
     expect([(await call('spine.runs')).status, (await client(url, '').call('spine.runs')).status]).toEqual([
       200, 401,
@@ -110,7 +128,7 @@ test('what keeps it from starting is named, and nothing is started', async () =>
   expect(await refusal('--port', port)).toMatchObject({
     code: 'port_in_use',
     message: expect.stringContaining(port),
-    hint: expect.stringContaining('[http] port'),
+    hint: expect.stringMatching(/--port.*\[http\] port/),
   });
   expect((await refusal('--port', '70000')).code).toBe('invalid_input');
   place.write('../home/run/token', '\n');

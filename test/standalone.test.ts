@@ -82,6 +82,15 @@ test('an organ serves only its own operations, by default on its own port', asyn
   });
 });
 
+test('an alias has a version, help shows the flags that work, and an empty list says so on stderr', async () => {
+  const place = project();
+  expect((await alias(place, 'muscle', '--version').done).stdout).toBe((await place.cli('--version')).stdout);
+  expect((await place.cli('start', '--help')).stdout).not.toContain('--set');
+  expect((await place.cli('nerves', 'publish', '--help')).stdout).toContain('--payload');
+  expect(await place.cli('logs')).toMatchObject({ stdout: '', stderr: expect.stringContaining('Nothing') });
+  expect(await place.cli('nerves', 'tail', 'spine.*')).toMatchObject({ stdout: '', stderr: expect.stringContaining("'spine.>'") });
+});
+
 describe('--follow', () => {
   const publish = (place, n) => place.json('nerves', 'publish', 'build.done', `n=${n}`);
 

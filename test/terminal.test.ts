@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { mesh } from './support/mesh.ts';
 import { approval, sh } from './support/nodes.ts';
 import { CLI, project, until } from './support/project.ts';
 
@@ -9,8 +10,8 @@ const NODES = {
 };
 
 /** Runs the workflow on a real pseudo-terminal, up to its question. */
-async function upToQuestion(typedAhead = '') {
-  const place = project({ 'w.yaml': { nodes: NODES } });
+async function upToQuestion(typedAhead = '', open = project) {
+  const place = await open({ 'w.yaml': { nodes: NODES } });
   const env = { NODE: process.execPath, CLI, NO_COLOR: '1' };
   const { child, done, seen } = place.launch(
     'script',
@@ -23,7 +24,7 @@ async function upToQuestion(typedAhead = '') {
   place.write('go', '');
   await until(() => seen.stdout.includes('Approve?'));
   expect(seen.stdout).toContain('│ Ship it?');
-  return { place, done, type: (keys) => child.stdin.write(keys) };
+  return { place, done, seen, type: (keys) => child.stdin.write(keys) };
 }
 
 test.each([
@@ -47,4 +48,14 @@ test('the question goes away when it is answered elsewhere', async () => {
   const { place, done } = await upToQuestion();
   await place.cli('approve', (await place.json('runs')).runs[0].id, 'ask');
   expect(await done).toMatchObject({ code: 0, stdout: expect.stringContaining('answered elsewhere') });
+});
+
+test('the question outlasts a restart of the mesh, and stays open when the mesh stops', async () => {
+  const { place, done, seen } = await upToQuestion('', mesh);
+  await place.cli('restart');
+  expect(seen.stdout).toMatch(/\[l\]ater: \S*$/);
+  await place.cli('stop');
+  const { code, stdout } = await done;
+  expect([code, stdout]).toEqual([3, expect.stringMatching(/The mesh has stopped.*autonomic approve/s)]);
+  expect(stdout).not.toContain('elsewhere');
 });

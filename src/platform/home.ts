@@ -1,4 +1,4 @@
-import { mkdirSync } from 'node:fs';
+import { existsSync, mkdirSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { AutonomicError, messageOf } from '../protocol/errors.ts';
@@ -13,6 +13,16 @@ export function findHome(given: string | undefined): string {
 
 export function configFile(home: string): string {
   return join(home, 'config.toml');
+}
+
+/** A process that stays would fill another user's home with files that they cannot read. */
+export function checkOwner(home: string): void {
+  if (!existsSync(home)) return;
+  const { uid } = statSync(home);
+  if (uid === process.geteuid?.()) return;
+  throw new AutonomicError('forbidden', `${home} belongs to another user (uid ${uid})`, {
+    hint: `Run this as that user, such as with sudo -u '#${uid}', or use a home of your own with --home.`,
+  });
 }
 
 /** A folder in the home, made on first use. Journals hold what commands printed, so only the owner may look. */

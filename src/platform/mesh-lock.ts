@@ -1,7 +1,9 @@
 import { join } from 'node:path';
 import { DatabaseSync } from '@photostructure/sqlite';
+import { describeServe } from '../protocol/body.ts';
 import { AutonomicError, messageOf } from '../protocol/errors.ts';
 import { homeFolder } from './home.ts';
+import { livingServe } from './mesh-record.ts';
 
 /**
  * Takes the right to launch and end the processes of a home, and returns what gives it up. `undefined` if another
@@ -23,12 +25,21 @@ export function lockMesh(home: string): (() => void) | undefined {
   }
 }
 
+export function refuseBesideServe(home: string): void {
+  const serve = livingServe(home);
+  if (!serve) return;
+  throw new AutonomicError('already_running', describeServe(serve), {
+    hint: `End it with: kill ${serve.pid}. Or use another home with --home.`,
+  });
+}
+
 /** Takes the lock for the life of this process, as body and a whole `serve` do. */
 export function holdHome(home: string): void {
   const unlock = lockMesh(home);
   if (!unlock) {
-    throw new AutonomicError('already_running', `The mesh of ${home} is running already`, {
-      hint: 'See it with autonomic status, or end it with autonomic stop.',
+    refuseBesideServe(home);
+    throw new AutonomicError('already_running', `A mesh or autonomic serve is running on ${home} already`, {
+      hint: 'See: autonomic status',
     });
   }
   // The system would free it too, but until then this keeps it from the garbage collector.

@@ -1,8 +1,9 @@
 import { readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import type { Serve } from '../protocol/body.ts';
 import { AutonomicError, type Failure, messageOf } from '../protocol/errors.ts';
 import { errorCode } from './files.ts';
-import { fateOf, type ProcessId } from './processes.ts';
+import { fateOf, identify, type ProcessId } from './processes.ts';
 
 const VERSION = 1;
 
@@ -13,6 +14,8 @@ export interface OrganRecord {
   state: 'starting' | 'healthy' | 'stopping' | 'restarting' | 'crash_loop' | 'stopped';
   restarts: number;
   last_error?: Failure;
+  /** Of the config that its process read. See stale-config.ts. */
+  config_digest?: string;
 }
 
 /** The processes of a mesh, kept so that they can be found and ended without body. */
@@ -23,19 +26,26 @@ export interface MeshRecord {
   organs: Record<string, OrganRecord>;
 }
 
-const recordFile = (home: string): string => join(home, 'run', 'mesh.json');
+/** A whole `autonomic serve`. It holds the mesh's lock, but is no mesh: commands beside it work by themselves. */
+interface ServeRecord {
+  process: ProcessId;
+  url: string;
+}
 
-export function readMeshRecord(home: string): MeshRecord | undefined {
-  let record: (MeshRecord & { version: number }) | null;
+const meshFile = (home: string): string => join(home, 'run', 'mesh.json');
+const serveFile = (home: string): string => join(home, 'run', 'serve.json');
+
+function read<Content>(file: string): Content | undefined {
+  let record: (Content & { version: number }) | null;
   try {
-    record = JSON.parse(readFileSync(recordFile(home), 'utf8'));
+    record = JSON.parse(readFileSync(file, 'utf8'));
   } catch (error) {
     // Only a power cut tears the file, and no process outlives that.
     if (error instanceof SyntaxError || /^(ENOENT|ENOTDIR)$/.test(errorCode(error) ?? '')) return undefined;
-    throw new AutonomicError('storage', `Cannot read ${recordFile(home)}: ${messageOf(error)}`);
+    throw new AutonomicError('storage', `Cannot read ${file}: ${messageOf(error)}`);
   }
   if (record && record.version > VERSION) {
-    const message = `${recordFile(home)} has format ${record.version}, and this version of Autonomic reads up to ${VERSION}`;
+    const message = `${file} has format ${record.version}, and this version of Autonomic reads up to ${VERSION}`;
     throw new AutonomicError('newer_format', message, {
       hint: 'Stop the mesh with the version that started it, or upgrade Autonomic.',
     });
@@ -44,8 +54,7 @@ export function readMeshRecord(home: string): MeshRecord | undefined {
 }
 
 /** Only for the holder of the mesh's lock. A write that fails leaves the last good record. */
-export function writeMeshRecord(home: string, record: MeshRecord): void {
-  const file = recordFile(home);
+function write(file: string, record: object): void {
   try {
     writeFileSync(`${file}.new`, JSON.stringify({ ...record, version: VERSION }), { mode: 0o600 });
     renameSync(`${file}.new`, file);
@@ -56,8 +65,19 @@ export function writeMeshRecord(home: string, record: MeshRecord): void {
   }
 }
 
-export function removeMeshRecord(home: string): void {
-  rmSync(recordFile(home), { force: true });
+export const readMeshRecord = (home: string): MeshRecord | undefined => read(meshFile(home));
+export const writeMeshRecord = (home: string, record: MeshRecord): void => write(meshFile(home), record);
+export const removeMeshRecord = (home: string): void => rmSync(meshFile(home), { force: true });
+
+/** Puts this process on record as the home's `serve`, until it exits. */
+export function recordServe(home: string, url: string): void {
+  write(serveFile(home), { process: identify(process.pid), url });
+  process.prependListener('exit', () => rmSync(serveFile(home), { force: true }));
+}
+
+export function livingServe(home: string): Serve | undefined {
+  const record = read<ServeRecord>(serveFile(home));
+  return record && isAlive(record.process) ? { pid: record.process.pid, url: record.url } : undefined;
 }
 
 export function isAlive(id: ProcessId | undefined): id is ProcessId {

@@ -28,12 +28,24 @@ const organStatus = z.object({
 });
 export type OrganStatus = z.output<typeof organStatus>;
 
+const serve = z.object({ pid: z.int(), url: z.string() });
+export type Serve = z.output<typeof serve>;
+
+export const describeServe = ({ pid, url }: Serve): string =>
+  `autonomic serve holds this home, as process ${pid} at ${url}`;
+
+export const STALE_CONFIG = 'config.toml has changed; run autonomic restart';
+
 const meshStatus = z.object({
   state: z.enum(['healthy', 'degraded', 'unsupervised', 'stopped']),
   url: z.string().nullable().describe('Where the HTTP API is'),
   organs: z.array(organStatus),
+  stale_config: z.boolean().describe('config.toml has changed since an organ read it'),
+  serve: serve.optional().describe('The `autonomic serve` that holds the home in place of a mesh'),
 });
 export type MeshStatus = z.output<typeof meshStatus>;
+
+const meshChange = meshStatus.extend({ was_running: z.boolean() });
 
 const logLine = z.object({
   at: z.string(),
@@ -77,7 +89,7 @@ export const bodyOperations = {
         .default(false)
         .describe('Stay as its supervisor and show its logs, until Ctrl-C or SIGTERM'),
     }),
-    output: meshStatus,
+    output: meshChange,
   }),
   'body.stop': operation({
     description: 'Let the work under way finish, and end every process of the mesh',
@@ -86,7 +98,7 @@ export const bodyOperations = {
     local: true,
     command: 'stop',
     input: z.strictObject({}),
-    output: meshStatus,
+    output: meshChange,
   }),
   'body.restart': operation({
     description: 'Restart the mesh or one organ, and wait until it is ready',

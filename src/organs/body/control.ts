@@ -1,8 +1,9 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { loadConfig } from '../../platform/config.ts';
+import { checkOwner } from '../../platform/home.ts';
 import type { Host } from '../../platform/host.ts';
-import { lockMesh } from '../../platform/mesh-lock.ts';
-import { isAlive, readMeshRecord, removeMeshRecord } from '../../platform/mesh-record.ts';
+import { lockMesh, refuseBesideServe } from '../../platform/mesh-lock.ts';
+import { isAlive, livingServe, readMeshRecord, removeMeshRecord } from '../../platform/mesh-record.ts';
 import type { ProcessId } from '../../platform/processes.ts';
 import { ask, checkSocketPaths, type SocketReply } from '../../platform/supervision.ts';
 import { ORGAN_NAMES } from '../../protocol/catalog.ts';
@@ -88,7 +89,8 @@ export async function stopMesh(home: string): Promise<void> {
     const body = livingBody(home);
     if (body) await endBody(home, body);
     const unlock = lockMesh(home);
-    if (!unlock) return false;
+    // `serve` starts only where no organ is alive, and will not let go of the lock.
+    if (!unlock) return livingServe(home) !== undefined;
     try {
       const left = readMeshRecord(home);
       if (left) await endOrphans(home, left);
@@ -126,15 +128,19 @@ async function launchBody(home: string, signal: AbortSignal): Promise<boolean> {
 
 /** Reads the config anew, as the processes that are about to be launched will. Returns their time to start. */
 export function checkStart({ home, secrets }: Host): number {
+  checkOwner(home);
   checkSocketPaths(home);
   return loadConfig(home, secrets).body.start_timeout_secs * 1000;
 }
 
-/** Resolves once a mesh is ready, whoever started it. */
-export async function startMesh(host: Host, signal: AbortSignal): Promise<void> {
+/** Resolves once a mesh is ready, whoever started it. Says whether its body was there before. */
+export async function startMesh(host: Host, signal: AbortSignal): Promise<boolean> {
   const { home } = host;
-  await inTurn(home, checkStart(host), async () => {
+  const startMs = checkStart(host);
+  const before = livingBody(home);
+  await inTurn(home, startMs, async () => {
     signal.throwIfAborted();
+    refuseBesideServe(home);
     const body = livingBody(home);
     if (!body) return launchBody(home, signal);
     const health = await hear(home, body);
@@ -142,6 +148,7 @@ export async function startMesh(host: Host, signal: AbortSignal): Promise<void> 
     if (!health) kill(body);
     return health !== undefined && !health.error;
   });
+  return isAlive(before);
 }
 
 async function requestRestart(

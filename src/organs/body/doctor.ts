@@ -1,34 +1,40 @@
+import { execFile } from 'node:child_process';
 import { mkdtempSync, rmSync, statfsSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { promisify } from 'node:util';
 import { findNatsServer } from '../../platform/bus/program.ts';
 import { idleKeys } from '../../platform/config.ts';
 import { configFile, homeFolder } from '../../platform/home.ts';
 import type { Host } from '../../platform/host.ts';
-import type { Checkup } from '../../protocol/body.ts';
-import { AutonomicError, failureOf } from '../../protocol/errors.ts';
+import { checkSocketPaths } from '../../platform/supervision.ts';
+import { type Checkup, describeServe, STALE_CONFIG } from '../../protocol/body.ts';
+import { AutonomicError, failureOf, messageOf } from '../../protocol/errors.ts';
 import { formatUsage } from '../../protocol/models.ts';
 import type { CallContext } from '../../protocol/operation.ts';
+import { meshStatus } from './status.ts';
 
 type Finding = Omit<Checkup, 'name'>;
 
 const LOW_SPACE_MB = 100;
+const VERSION_TIMEOUT_MS = 5000;
 const MODEL_TIMEOUT_MS = 60_000;
 
 const ok = (detail: string): Finding => ({ status: 'ok', detail });
 const warning = (detail: string, remedy: string): Finding => ({ status: 'warning', detail, remedy });
 
-/** `remedy` stands in for a failure that brings no hint of its own. */
+/** `remedy` stands in for a failure that brings no hint of its own. What only some commands need is a `warning`. */
 async function attempt(
   name: string,
   remedy: string,
   trial: () => Finding | Promise<Finding>,
+  ifThrown: Finding['status'] = 'failed',
 ): Promise<Checkup> {
   try {
     return { name, ...(await trial()) };
   } catch (error) {
     const { message, hint = remedy } = failureOf(error);
-    return { name, status: 'failed', detail: message, remedy: hint };
+    return { name, status: ifThrown, detail: message, remedy: hint };
   }
 }
 
@@ -66,17 +72,34 @@ async function tryCommand(
   }
 }
 
-function tryNatsServer(host: Host): Finding {
+async function tryNatsServer(host: Host): Promise<Finding> {
   const { nats } = host.config().nerves;
   if (nats.url !== undefined && !nats.embedded)
     return ok('not needed, as the mesh joins the server at nerves.nats.url');
   const program = findNatsServer();
-  return program
-    ? ok(`found at ${program}`)
-    : warning(
-        'not installed, so the mesh cannot start',
-        'Install nats-server. Only autonomic start needs it.',
-      );
+  if (!program) throw new Error('not installed, so the mesh cannot start');
+  await promisify(execFile)(program, ['--version'], { timeout: VERSION_TIMEOUT_MS }).catch((error) => {
+    throw new Error(`${program} does not run, so the mesh cannot start: ${messageOf(error).trim()}`);
+  });
+  return ok(`runs from ${program}`);
+}
+
+async function tryMesh(home: string): Promise<Finding> {
+  const { state, url, organs, stale_config, serve } = await meshStatus(home);
+  if (serve) return ok(`not running; ${describeServe(serve)}`);
+  if (state === 'stopped') {
+    checkSocketPaths(home);
+    return ok('not running');
+  }
+  if (state === 'unsupervised')
+    return warning('nothing supervises the organs', 'Replace body with: autonomic start');
+  if (state === 'healthy')
+    return stale_config ? { status: 'warning', detail: STALE_CONFIG } : ok(`healthy, at ${url}`);
+  const sick = organs
+    .filter((organ) => organ.state !== 'healthy')
+    .map((organ) => `${organ.name}: ${organ.state.replace('_', ' ')}`);
+  const remedy = `See the cause with: autonomic status${stale_config ? `\n${STALE_CONFIG}` : ''}`;
+  return { status: 'failed', detail: `degraded (${sick.join(', ')})`, remedy };
 }
 
 async function tryModel(host: Host, model: string): Promise<Finding> {
@@ -93,14 +116,15 @@ async function tryModel(host: Host, model: string): Promise<Finding> {
     : ok(detail);
 }
 
-/** Tries each requirement for real. One that rests on another that failed is left out. */
+/** Tries each requirement for real, in this process. One that rests on another that failed is left out. */
 export async function examine(host: Host, context: CallContext): Promise<Checkup[]> {
   const file = configFile(host.home);
   const home = await attempt('home', 'Set AUTONOMIC_HOME to a folder that you can write to.', () =>
     tryHome(host.home),
   );
   const config = await attempt('config', 'Correct that file.', () => tryConfig(host, context));
-  const checks: Checkup[] = [{ name: 'node', ...ok(process.version) }, home, config];
+  const mesh = await attempt('mesh', 'See: autonomic status', () => tryMesh(host.home), 'warning');
+  const checks: Checkup[] = [{ name: 'node', ...ok(process.version) }, home, config, mesh];
   if (home.status === 'failed' || config.status === 'failed') return checks;
 
   const journal = await attempt(
@@ -119,13 +143,13 @@ export async function examine(host: Host, context: CallContext): Promise<Checkup
   });
   checks.push(journal, sandbox);
   if (sandbox.status !== 'failed') {
-    const git = await attempt('git', 'Install git. Only review needs it.', async () =>
-      ok((await tryCommand(host, context, 'git --version')).stdout.trim()),
-    );
-    checks.push(git.status === 'failed' ? { ...git, status: 'warning' } : git);
+    const tryGit = async (): Promise<Finding> =>
+      ok((await tryCommand(host, context, 'git --version')).stdout.trim());
+    checks.push(await attempt('git', 'Install git. Only review needs it.', tryGit, 'warning'));
   }
 
-  checks.push({ name: 'nats-server', ...tryNatsServer(host) });
+  const install = 'Install nats-server. Only autonomic start needs it.';
+  checks.push(await attempt('nats-server', install, () => tryNatsServer(host), 'warning'));
 
   const models = Object.keys(host.config().models);
   if (models.length === 0) {

@@ -1,4 +1,5 @@
 import type { Host, Organ } from '../../platform/host.ts';
+import { isMeshUp } from '../../platform/mesh-record.ts';
 import { ORGAN_NAMES } from '../../protocol/catalog.ts';
 import { AutonomicError } from '../../protocol/errors.ts';
 import type { CallContext } from '../../protocol/operation.ts';
@@ -32,12 +33,13 @@ export function createOrgan(host: Host): Organ<'body'> {
       },
       async 'body.start'({ foreground }, context) {
         if (foreground) throw new AutonomicError('invalid_input', 'foreground: is only for the command line');
-        await startMesh(host, signalOf(context));
-        return meshStatus(home);
+        const wasRunning = await startMesh(host, signalOf(context));
+        return { ...(await meshStatus(home)), was_running: wasRunning };
       },
       async 'body.stop'() {
+        const wasRunning = isMeshUp(home);
         await stopMesh(home);
-        return meshStatus(home);
+        return { ...(await meshStatus(home)), was_running: wasRunning };
       },
       async 'body.restart'(request, context) {
         checkOrgan(request.organ);

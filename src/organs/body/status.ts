@@ -1,4 +1,11 @@
-import { isAlive, isMeshUp, type OrganRecord, readMeshRecord } from '../../platform/mesh-record.ts';
+import {
+  isAlive,
+  isMeshUp,
+  livingServe,
+  type OrganRecord,
+  readMeshRecord,
+} from '../../platform/mesh-record.ts';
+import { isConfigStale } from '../../platform/stale-config.ts';
 import { ask, type SocketReply } from '../../platform/supervision.ts';
 import type { MeshStatus, OrganStatus } from '../../protocol/body.ts';
 import { ORGAN_NAMES } from '../../protocol/catalog.ts';
@@ -45,5 +52,7 @@ export async function meshStatus(home: string): Promise<MeshStatus> {
     state: !record ? 'stopped' : !isSupervised ? 'unsupervised' : isWhole ? 'healthy' : 'degraded',
     url: answers[0]?.url ?? null,
     organs,
+    stale_config: record !== undefined && isConfigStale(home),
+    serve: livingServe(home),
   };
 }

@@ -10,6 +10,7 @@ import {
 } from '../../platform/mesh-record.ts';
 import { asOrgan } from '../../platform/operator.ts';
 import { identify, type ProcessId } from '../../platform/processes.ts';
+import { configDigest } from '../../platform/stale-config.ts';
 import { ask } from '../../platform/supervision.ts';
 import { ORGANS } from '../../protocol/catalog.ts';
 import { AutonomicError, type Failure, failureOf, messageOf } from '../../protocol/errors.ts';
@@ -52,6 +53,7 @@ export class Supervisor {
   readonly #host: Host;
   readonly #self = identify(process.pid) as ProcessId;
   readonly #children = new Map<string, Launched>();
+  readonly #configDigests = new Map<string, string>();
   readonly #turns = new EventEmitter().setMaxListeners(0);
   #mesh: Mesh;
   #orphansEnded: Promise<void> | undefined;
@@ -124,7 +126,10 @@ export class Supervisor {
     if (this.#mesh.phase === 'stopped') return;
     const { mesh, commands } = supervise(this.#mesh, event, performance.now());
     this.#mesh = mesh;
-    for (const command of commands) if (command.kind !== 'go') this.#carryOut(command);
+    for (const command of commands) {
+      if (command.kind === 'go') this.#configDigests.set(command.organ, configDigest(this.#host.home));
+      else this.#carryOut(command);
+    }
     this.#record();
     for (const command of commands) if (command.kind === 'go') this.#carryOut(command);
 
@@ -174,6 +179,7 @@ export class Supervisor {
     };
     const failure = await live().catch((error) => failureOf(error, 'cannot_launch'));
     this.#children.delete(organ);
+    this.#configDigests.delete(organ);
     this.#handle({ kind: 'exited', organ, failure: this.#host.secrets.redact(failure) });
   }
 
@@ -193,6 +199,7 @@ export class Supervisor {
         state: stateOf(ward, mesh),
         restarts: restartsOf(ward),
         last_error: ward.lastError,
+        config_digest: this.#configDigests.get(ward.name),
       };
     }
     const text = JSON.stringify(record);

@@ -20,7 +20,7 @@ import { inert, paint } from './text.ts';
 const RUNS_FOR_PEOPLE = 20;
 
 /** The processes that these start read config.toml themselves. */
-const STARTS_ORGANS = ['body.start', 'body.restart'];
+export const STARTS_ORGANS = ['body.start', 'body.restart'];
 
 function printJson(value: unknown): void {
   process.stdout.write(`${JSON.stringify(value)}\n`);
@@ -122,7 +122,9 @@ export async function execute(
     const { runForeground } = await import('../supervised/foreground.ts');
     return runForeground(options.home, format, (error) => reportError(error, format));
   }
-  const wiring = standalone ? openEmbedded(options) : await openWiring(options);
+  const { follows, exitCode, local } = operations.get(name) ?? {};
+  // What looks after the mesh must work however sick that is.
+  const wiring = standalone || local ? openEmbedded(options) : await openWiring(options);
   const interruption = new AbortController();
   const context = { caller: operator('cli'), signal: interruption.signal, id: newId() };
   let signalled: number | undefined;
@@ -138,7 +140,6 @@ export async function execute(
     return (result) => present(name, result, input);
   }
 
-  const { follows, exitCode } = operations.get(name) ?? {};
   let code: number = EXIT.done;
   try {
     if (isFollowed && follows) {
@@ -151,6 +152,7 @@ export async function execute(
       const result = await callOnce(wiring, name, { ...defaults, ...input }, context);
       const text = ((await presenter()) ?? JSON.stringify)(result);
       if (text) process.stdout.write(`${text}\n`);
+      else process.stderr.write((await import('./present.ts')).presentNothing(name, input));
       code = exitCode?.(result) ?? EXIT.done;
     }
   } catch (error) {

@@ -18,6 +18,7 @@ export interface Flag {
   field: string;
   description: string;
   required: boolean;
+  isMap: boolean;
   options: Option[];
   /** Reads a value, and adds it to what earlier uses of the flag gave. */
   read(text: string, earlier?: Json): Json;
@@ -58,6 +59,8 @@ function flagFor(field: string, schema: Schema, required: boolean): Flag {
         ? ['<item>', readList]
         : [types.includes('integer') ? '<n>' : '<value>', (text) => parseJson(text) ?? text];
 
+  const flag = { field, description, required, read, isMap: types.includes('object') };
+
   if (!types.includes('boolean')) {
     const option = new Option(`--${name} ${placeholder}`, description).argParser((text, earlier: Json) =>
       read(text, earlier),
@@ -70,13 +73,13 @@ function flagFor(field: string, schema: Schema, required: boolean): Flag {
             .hideHelp(),
         ]
       : [];
-    return { field, description, required, read, options: [option, ...spelledOut] };
+    return { ...flag, options: [option, ...spelledOut] };
   }
   const option =
     types.length > 1
       ? new Option(`--${name} [value]`, description).argParser((text, earlier: Json) => read(text, earlier))
       : new Option(`--${name}`, description);
-  return { field, description, required, read, options: [option] };
+  return { ...flag, options: [option] };
 }
 
 export function flagsOf({ input }: Operation): Flag[] {

@@ -11,7 +11,7 @@ import { AutonomicError, EXIT } from '../../protocol/errors.ts';
 import type { JsonObject } from '../../protocol/json.ts';
 import { following, type Operation } from '../../protocol/operation.ts';
 import { EDITORS } from '../hooks/editors.ts';
-import { execute, reportError } from './execute.ts';
+import { execute, reportError, STARTS_ORGANS } from './execute.ts';
 import { flagsOf } from './flags.ts';
 import { addSharedFlags, formatOf, invocationOf } from './invocation.ts';
 
@@ -48,7 +48,9 @@ function bind(command: Command, name: OperationName, operation: Operation): void
   // Optional to the parser, since a flag or a line of stdin may give them instead.
   for (const { field, description } of positional) command.argument(`[${field}]`, description);
   for (const flag of flags) {
-    const isHidden = positional.includes(flag) || (operation.follows && flag.field in following);
+    // An argument needs no flag in the help, unless repeating the flag is the way to give several fields.
+    const isHidden =
+      (positional.includes(flag) && !flag.isMap) || (operation.follows && flag.field in following);
     for (const option of flag.options) command.addOption(isHidden ? option.hideHelp() : option);
   }
   if (operation.follows) {
@@ -56,7 +58,10 @@ function bind(command: Command, name: OperationName, operation: Operation): void
     command.addOption(new Option('-f, --follow', description).conflicts('jsonl'));
   }
 
-  addFlags(command.usage(`${usage} [options]`.trim())).action(async () => {
+  addFlags(command.usage(`${usage} [options]`.trim()));
+  if (STARTS_ORGANS.includes(name)) command.options.find(({ long }) => long === '--set')?.hideHelp();
+
+  command.action(async () => {
     const given = command.optsWithGlobals();
     const input: JsonObject = {};
     for (const flag of flags) {
@@ -111,7 +116,7 @@ function buildProgram(words: readonly string[], onError: (command: Command) => v
   program.commandsGroup('Organs, each with all its operations:');
   for (const organ of ORGAN_NAMES) {
     const group = add(program, organ, ORGANS[organ].summary);
-    if (words.includes(organ)) addFlags(group);
+    if (words.includes(organ)) addFlags(group.version(version));
     for (const [name, operation] of operations) {
       if (name.startsWith(`${organ}.`))
         addOperation(group, name.slice(organ.length + 1).replaceAll('_', '-'), name, operation);

@@ -1,4 +1,11 @@
-import type { LogLine, MeshStatus, OrganStatus } from '../../protocol/body.ts';
+import {
+  describeServe,
+  type LogLine,
+  type MeshStatus,
+  type OrganStatus,
+  type Serve,
+  STALE_CONFIG,
+} from '../../protocol/body.ts';
 import { type Colour, indent, type Presenters, paint, paragraphs, plain, table } from './text.ts';
 
 const STATE_COLOURS: Partial<Record<OrganStatus['state'], Colour>> = {
@@ -16,7 +23,12 @@ function presentError({ name, state, last_error }: OrganStatus): string | undefi
   return `Last error of ${paint('bold', name)}:\n${indent(plain(last_error.message + hint))}`;
 }
 
-export function presentStatus({ state, url, organs }: MeshStatus): string {
+function presentServe(serve: Serve): string {
+  return `The mesh is not running, but ${plain(describeServe(serve))}\nEnd that with: ${paint('cyan', `kill ${serve.pid}`)}`;
+}
+
+export function presentStatus({ state, url, organs, stale_config, serve }: MeshStatus): string {
+  if (serve) return presentServe(serve);
   const start = paint('cyan', 'autonomic start');
   if (state === 'stopped') return `The mesh is not running. Start it with: ${start}`;
   const rows = organs.map((organ) => [
@@ -29,6 +41,7 @@ export function presentStatus({ state, url, organs }: MeshStatus): string {
     table([['ORGAN', 'STATE', 'PID', 'RESTARTS'].map((heading) => paint('dim', heading)), ...rows]),
     ...organs.map(presentError),
     state === 'unsupervised' && `Nothing supervises the organs. Replace body with: ${start}`,
+    stale_config && paint('yellow', STALE_CONFIG),
     url !== null && `HTTP API: ${url}`,
   );
 }
@@ -48,9 +61,11 @@ export function presentLogs(lines: readonly LogLine[]): string {
 }
 
 export const bodyPresenters: Presenters = {
-  'body.start': presentStatus,
+  'body.start': (status) =>
+    paragraphs(status.was_running && 'The mesh is running already.', presentStatus(status)),
   'body.restart': presentStatus,
   'body.status': presentStatus,
-  'body.stop': () => 'The mesh is stopped.',
+  'body.stop': ({ was_running, serve }) =>
+    serve ? presentServe(serve) : was_running ? 'The mesh is stopped.' : 'The mesh was not running.',
   'body.logs': ({ lines }) => presentLogs(lines),
 };

@@ -1,6 +1,7 @@
 import type { OperationName } from '../../protocol/catalog.ts';
 import { count } from '../../protocol/count.ts';
 import { formatDuration } from '../../protocol/duration.ts';
+import type { JsonObject } from '../../protocol/json.ts';
 import type { Cause, RunSummary, RunView } from '../../protocol/runs.ts';
 import type { Audit } from '../../protocol/spine.ts';
 import { bodyPresenters } from './present-body.ts';
@@ -86,4 +87,16 @@ const PRESENTERS: Presenters = {
 export function present(name: OperationName, result: unknown, input: unknown): string {
   if (isRun(result)) return presentRun(result);
   return PRESENTERS[name]?.(result as never, input as never) ?? JSON.stringify(result, null, 2);
+}
+
+/** Why `present` gave no text. It is for stderr, so that a pipe gets only what was found. */
+export function presentNothing(name: OperationName, { event, limit }: JsonObject): string {
+  if (limit === 0) return '';
+  if (name === 'body.logs') return 'Nothing is logged. Only a mesh writes these logs.\n';
+  if (name !== 'nerves.tail') return '';
+  if (typeof event !== 'string') return 'No events.\n';
+  const wider = event.endsWith('*')
+    ? ` A * is one word, and a last > is all the rest: try '${event.slice(0, -1)}>'.`
+    : '';
+  return `No events match '${event}'.${wider}\n`;
 }

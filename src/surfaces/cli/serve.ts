@@ -1,4 +1,6 @@
-import { isMeshUp } from '../../platform/mesh-record.ts';
+import { checkOwner } from '../../platform/home.ts';
+import { holdHome } from '../../platform/mesh-lock.ts';
+import { isMeshUp, recordServe } from '../../platform/mesh-record.ts';
 import { AutonomicError } from '../../protocol/errors.ts';
 import { openServed } from '../../wiring/embedded.ts';
 import { type HttpOptions, type HttpServer, listenHttp } from '../http/server.ts';
@@ -19,15 +21,18 @@ function presentServer({ url, tokenSource, cwd }: HttpServer, { organ }: HttpOpt
 export async function serve(http: HttpOptions, { format, standalone, options }: Invocation): Promise<void> {
   const resident = openServed(options, http.organ && [http.organ]);
   const { home } = resident.host;
+  checkOwner(home);
   if (!(http.organ && standalone) && isMeshUp(home)) {
     throw new AutonomicError('already_running', `A mesh is up on ${home}, and serves the HTTP API already`, {
       hint: `End it with: autonomic stop. Or serve ${http.organ ? 'beside it with --standalone' : 'another home with --home'}.`,
     });
   }
+  if (!http.organ) holdHome(home);
 
   // The port comes first, so that no run is taken up by a server that cannot stay.
   const server = await listenHttp(resident, http);
   try {
+    if (!http.organ) recordServe(home, server.url);
     await new Promise((stop, fail) => {
       const { url, tokenSource, cwd } = server;
       const ready =

@@ -2,6 +2,7 @@ import { createInterface } from 'node:readline/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { newId } from '../../platform/ids.ts';
 import type { Input } from '../../protocol/catalog.ts';
+import { messageOf } from '../../protocol/errors.ts';
 import type { CommandResult } from '../../protocol/muscle.ts';
 import type { CallContext } from '../../protocol/operation.ts';
 import type { RunView, WaitView } from '../../protocol/runs.ts';
@@ -9,6 +10,7 @@ import type { Wiring } from '../../wiring/hosting.ts';
 import { isRun } from './present.ts';
 import { presentFindings } from './present-guard.ts';
 import { presentProgress, presentQuestion } from './present-run.ts';
+import { inert } from './text.ts';
 
 // What happens only when a person is at a terminal. It is all drawn on stderr, which leaves stdout to the result.
 
@@ -73,7 +75,10 @@ class Attendant {
 
   #keep(work: Promise<unknown>): void {
     const job = work
-      .catch((error) => void (error.code === 'not_waiting' && process.stderr.write(`${error.message}\n`)))
+      .catch(
+        (error) =>
+          void (error.code === 'not_waiting' && process.stderr.write(`${error.message}\n`)),
+      )
       .finally(() => this.#work.delete(job));
     this.#work.add(job);
   }
@@ -99,21 +104,24 @@ class Attendant {
     process.stderr.write(`${presentProgress(run)}\n\n${presentQuestion(wait)}\n`);
 
     const moot = new AbortController();
+    let isOutOfReach = false;
     const watch = setInterval(async () => {
-      const isOpen = await this.#look(run.id).then(
-        ({ waits }) => waits.some((open) => open.request === request),
-        () => false,
-      );
-      if (!isOpen || (deadline && Date.parse(deadline) <= Date.now())) moot.abort();
+      try {
+        const { waits } = await this.#look(run.id);
+        const isOpen = waits.some((open) => open.request === request);
+        if (!isOpen || (deadline && Date.parse(deadline) <= Date.now()))
+          moot.abort('The request has ended, or was answered elsewhere.');
+      } catch (error) {
+        isOutOfReach = true;
+        moot.abort(`${inert(messageOf(error))}. The request can be answered later.`);
+      }
     }, 5 * FRAME_MS);
     const approved = await ask('Approve? [y]es, [n]o or [l]ater: ', moot.signal).finally(() =>
       clearInterval(watch),
     );
-    process.stderr.write(
-      moot.signal.aborted ? 'The request has ended, or was answered elsewhere.\n\n' : '\n',
-    );
+    process.stderr.write(moot.signal.aborted ? `${moot.signal.reason}\n\n` : '\n');
 
-    if (this.#context.signal?.aborted) return;
+    if (isOutOfReach || this.#context.signal?.aborted) return;
     if (moot.signal.aborted) this.#answer('spine.resume', { run: run.id });
     if (approved !== undefined)
       this.#answer(approved ? 'spine.approve' : 'spine.reject', { run: run.id, node, request });
@@ -136,7 +144,7 @@ class Attendant {
         if (refused || (result !== undefined && !isRun(result))) return await work;
         if (this.#context.signal?.aborted) return await (this.#lastAnswer ?? work);
         const run = await this.#look(id).catch(() => undefined);
-        if (!run && isIdle) return await work;
+        if (!run && isIdle) return await (this.#lastAnswer ?? work);
         // A new run is not there until its workflow has been read.
         if (!run) continue;
         // A long journal takes a while to read, and the picture must not starve the run.

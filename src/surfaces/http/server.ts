@@ -63,7 +63,7 @@ function workFolder({ home, mode }: Host): string {
   return isMeant ? here : homeFolder(home, 'work');
 }
 
-async function listen(server: Server, address: string, port: number, portKey: string): Promise<string> {
+async function listen(server: Server, address: string, port: number, portSetting: string): Promise<string> {
   try {
     await once(server.listen(port, address), 'listening');
   } catch (error) {
@@ -74,7 +74,7 @@ async function listen(server: Server, address: string, port: number, portKey: st
         ? `Port ${port} on ${address} is in use`
         : `Cannot listen on port ${port} of ${address}: ${messageOf(error)}`,
       {
-        hint: `Change ${portKey}${isTaken ? '' : ' or [http] host'} in config.toml. Port 0 picks a free one.`,
+        hint: `Change ${portSetting}${isTaken ? '' : ' or [http] host'} in config.toml. Port 0 picks a free one.`,
       },
     );
   }
@@ -132,8 +132,9 @@ export async function listenHttp(resident: Resident, { organ, port }: HttpOption
   );
   const organPort = organ && config[organ].server?.port;
   const portKey = organ ? `[${organ}.server] port` : '[http] port';
+  const portSetting = host.mode === 'serve' ? `the port with --port, or ${portKey}` : portKey;
   return {
-    url: await listen(server, config.http.host, port ?? organPort ?? config.http.port, portKey),
+    url: await listen(server, config.http.host, port ?? organPort ?? config.http.port, portSetting),
     tokenSource: token.source,
     cwd,
     async close() {

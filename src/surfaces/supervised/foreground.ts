@@ -1,5 +1,5 @@
 import { watch } from 'node:fs';
-import { homeFolder } from '../../platform/home.ts';
+import { checkOwner, homeFolder } from '../../platform/home.ts';
 import { readLogs } from '../../platform/log.ts';
 import { operator } from '../../platform/operator.ts';
 import { ORGAN_NAMES } from '../../protocol/catalog.ts';
@@ -16,6 +16,7 @@ export async function runForeground(
 ): Promise<never> {
   const body = new OrganProcess('body', { home: givenHome, isForeground: true });
   const { home, secrets } = body.resident.host;
+  checkOwner(home);
   process.chdir(homeFolder(home, 'run'));
 
   let { cursor } = readLogs(home, ORGAN_NAMES, { limit: 0 });
@@ -29,7 +30,9 @@ export async function runForeground(
 
   async function showStatus(): Promise<void> {
     const status = await body.resident.call('body.status', {}, { caller: operator('cli') });
-    process.stdout.write(`${format === 'text' ? presentStatus(status) : JSON.stringify(status)}\n`);
+    process.stdout.write(
+      `${format === 'text' ? presentStatus(status) : JSON.stringify({ ...status, was_running: false })}\n`,
+    );
   }
   await body.run(showStatus, (cause) => {
     const { code, message, hint } = secrets.redact(failureOf(cause));
