@@ -1,6 +1,15 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { chownSync, readdirSync, existsSync, mkdirSync, readFileSync, readlinkSync, symlinkSync, writeFileSync } from 'node:fs';
+import {
+  chownSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  readlinkSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
@@ -61,7 +70,10 @@ describe('a mesh', () => {
     const stopped = await place.json('stop');
     expect([stopped.code, statesOf(stopped), (await run).status]).toEqual([0, all('stopped'), 'succeeded']);
     expect(place.processes()).toEqual([]);
-    expect([stopped.was_running, (await place.cli('stop')).stdout]).toEqual([true, 'The mesh was not running.\n']);
+    expect([stopped.was_running, (await place.cli('stop')).stdout]).toEqual([
+      true,
+      'The mesh was not running.\n',
+    ]);
     const { lines } = await place.json('logs');
     const order = lines.filter(({ message }) => message === 'Stopped').map(({ organ }) => organ);
     expect(order.filter((organ) => /spine|muscle|nerves|body/.test(organ))).toEqual([
@@ -92,13 +104,18 @@ describe('a mesh', () => {
 
   test('asks for a restart once its config changes, and does none under a broken one, which shows as a crash loop', async () => {
     const place = await mesh();
-    const append = (text) => place.write('../home/config.toml', `${place.read('../home/config.toml')}${text}\n`);
+    const append = (text) =>
+      place.write('../home/config.toml', `${place.read('../home/config.toml')}${text}\n`);
     append('# Rules need no restart.\n[immune.rules.mine]\nmatch = ["halt"]');
     expect([place.started.was_running, (await place.cli('runs')).stderr]).toEqual([false, '']);
     append('[muscle]\ntimeout_secs = 5');
     const stale = 'config.toml has changed; run autonomic restart';
     for (const command of ['status', 'start', 'doctor'])
-      expect(await place.cli(command)).toMatchObject({ code: 0, stdout: expect.stringContaining(stale), stderr: '' });
+      expect(await place.cli(command)).toMatchObject({
+        code: 0,
+        stdout: expect.stringContaining(stale),
+        stderr: '',
+      });
     expect((await place.cli('runs')).stderr).toBe(`warning: ${stale}\n`);
     expect(place.read('../home/run/mesh.json')).not.toContain('timeout_secs');
 

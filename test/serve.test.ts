@@ -67,12 +67,21 @@ test('a second signal ends it at once', async () => {
 test('it holds the home while it lives, and commands work beside it', async () => {
   const place = served();
   // What a mesh leaves when all of it is killed.
-  place.write('../home/run/mesh.json', { version: 1, body: { space: 'far', pid: 7, born: '' }, stop_ms: 0, organs: {} });
+  place.write('../home/run/mesh.json', {
+    version: 1,
+    body: { space: 'far', pid: 7, born: '' },
+    stop_ms: 0,
+    organs: {},
+  });
   const { child, url, done } = await serve(place);
   const named = expect.stringContaining(`process ${child.pid} at ${url}`);
   for (const line of ['start', 'start --foreground', 'restart', 'serve'])
-    expect((await place.json(...line.split(' '))).error).toMatchObject({ code: 'already_running', message: named });
-  for (const command of ['status', 'stop']) expect(await place.cli(command)).toMatchObject({ code: 0, stdout: named });
+    expect((await place.json(...line.split(' '))).error).toMatchObject({
+      code: 'already_running',
+      message: named,
+    });
+  for (const command of ['status', 'stop'])
+    expect(await place.cli(command)).toMatchObject({ code: 0, stdout: named });
   expect(await place.json('runs')).toMatchObject({ code: 0, runs: [] });
 
   child.kill('SIGKILL');

@@ -88,7 +88,10 @@ test('an alias has a version, help shows the flags that work, and an empty list 
   expect((await place.cli('start', '--help')).stdout).not.toContain('--set');
   expect((await place.cli('nerves', 'publish', '--help')).stdout).toContain('--payload');
   expect(await place.cli('logs')).toMatchObject({ stdout: '', stderr: expect.stringContaining('Nothing') });
-  expect(await place.cli('nerves', 'tail', 'spine.*')).toMatchObject({ stdout: '', stderr: expect.stringContaining("'spine.>'") });
+  expect(await place.cli('nerves', 'tail', 'spine.*')).toMatchObject({
+    stdout: '',
+    stderr: expect.stringContaining("'spine.>'"),
+  });
 });
 
 describe('--follow', () => {

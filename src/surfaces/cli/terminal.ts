@@ -75,10 +75,7 @@ class Attendant {
 
   #keep(work: Promise<unknown>): void {
     const job = work
-      .catch(
-        (error) =>
-          void (error.code === 'not_waiting' && process.stderr.write(`${error.message}\n`)),
-      )
+      .catch((error) => void (error.code === 'not_waiting' && process.stderr.write(`${error.message}\n`)))
       .finally(() => this.#work.delete(job));
     this.#work.add(job);
   }
