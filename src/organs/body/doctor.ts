@@ -124,7 +124,7 @@ export async function examine(host: Host, context: CallContext): Promise<Checkup
   );
   const config = await attempt('config', 'Correct that file.', () => tryConfig(host, context));
   const mesh = await attempt('mesh', 'See: autonomic status', () => tryMesh(host.home), 'warning');
-  const checks: Checkup[] = [{ name: 'node', ...ok(process.version) }, home, config, mesh];
+  const checks: Checkup[] = [{ name: 'node', ...ok(process.version) }, home, mesh, config];
   if (home.status === 'failed' || config.status === 'failed') return checks;
 
   const journal = await attempt(
