@@ -1,4 +1,4 @@
-import { mkdirSync, readFileSync, rmSync } from 'node:fs';
+import { mkdirSync, readFileSync, renameSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { DatabaseSync } from '@photostructure/sqlite';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
@@ -46,6 +46,7 @@ async function serve(place, functions = {}) {
   const runs = async () => (await ask('runs')).runs.reverse();
   const show = (run) => ask('show', { run });
   return {
+    publish: (input) => wiring.call('nerves.publish', input, { caller }),
     ...{ wiring, warnings, ask, runs, show, organ: await wiring.organ('spine') },
     run: (nodes, id?, more = {}) => ask('run', { workflow: { nodes }, ...more }, id),
     reaches: (run, status) => until(async () => (await show(run)).status === status),
@@ -73,6 +74,9 @@ function fakeClock(start) {
     for (let turn = 0; turn < 20; turn++) await new Promise(setImmediate);
   };
 }
+
+const flood = (spine, count) =>
+  Promise.all(Array.from({ length: count }, (_, n) => spine.organ.consume(envelope(`e${n}`, 'flood'))));
 
 async function pages(read) {
   const all = [await read(undefined)];
@@ -103,7 +107,7 @@ describe('the outbox', () => {
 
   test('bounds a page in bytes', async () => {
     const spine = await serve(home());
-    for (const size of [200_000, 200_000, 900_000, 1])
+    for (const size of [400_000, 400_000, 1_800_000, 1])
       await spine.ask('emit', { event: 'big', payload: { text: 'x'.repeat(size) } });
     const all = await pages((after) => spine.ask('events', { after }));
     expect(all.map(({ events }) => events.length)).toEqual([2, 1, 1]);
@@ -212,6 +216,90 @@ describe('a spine that stays up', () => {
     expect(await at(HOUR)).toBe('waiting failed succeeded failed');
     expect(await at(30 * DAY - 1)).toMatch(/^waiting/);
     expect(await at(30 * DAY)).toMatch(/^failed/);
+  });
+
+  test('lets go of runs that pause before a retry, so that a flood of them holds up no other', async () => {
+    const failing = { a: wait('never', { timeout: '1ms', retry: { max: 1, backoff: '50s' } }) };
+    const spine = await serve(
+      home({
+        pausing: { on: { event: 'flood' }, nodes: { a: { type: 'workflow', uses: 'part' } } },
+        part: { nodes: failing },
+      }),
+    );
+    await flood(spine, 260);
+    await until(async () => (await spine.ask('runs', { status: 'waiting', limit: 300 })).runs.length === 260);
+    const [{ id }] = (await spine.ask('runs')).runs;
+    await until(async () => (await spine.show(id)).waits[0]?.kind === 'retry');
+    await spine.reaches((await spine.run({ a: approval({ timeout: '100ms' }) })).id, 'failed');
+    expect((await spine.ask('runs', { status: 'failed' })).runs).toHaveLength(1);
+    await until(
+      async () => (await spine.ask('runs', { status: 'running', children: true })).runs.length === 0,
+    );
+    expect((await spine.show(id)).waits).toMatchObject([{ kind: 'retry' }]);
+  });
+
+  test('brings a run back from a short pause, which a call sits out', async () => {
+    const work = vi.fn(() => {
+      if (work.mock.calls.length % 2) throw new Error('not yet');
+    });
+    const spine = await serve(home(), { work });
+    const nodes = { a: call('work', { retry: { max: 1, backoff: '100ms' } }) };
+    expect((await spine.run(nodes)).status).toBe('succeeded');
+    await spine.reaches((await spine.run(nodes, undefined, { detach: true })).id, 'succeeded');
+  });
+
+  test('fires a deadline while as many runs as it carries are in long steps', async () => {
+    const slow = vi.fn(forever);
+    const spine = await serve(home(), { slow });
+    const nodes = { a: wait('flood'), b: call('slow', { needs: 'a' }) };
+    await Promise.all(Array.from({ length: 260 }, () => spine.run(nodes)));
+    await flood(spine, 1);
+    await until(() => slow.mock.calls.length === 256);
+    await spine.reaches((await spine.run({ a: approval({ timeout: '100ms' }) })).id, 'failed');
+    expect(slow).toHaveBeenCalledTimes(256);
+  });
+
+  test('hears the bus out before an event wait times out, and holds up nothing else for that', async () => {
+    const spine = await serve(home());
+    let catchUp = () => {};
+    const caughtUp = new Promise((resolve) => (catchUp = resolve));
+    spine.wiring.host.caughtUp = () => caughtUp;
+    const sent = { at: new Date().toISOString() };
+    const timeout = '300ms';
+    const nodes = { a: wait('go', { timeout }), b: wait('late', { timeout }), c: approval({ timeout }) };
+    const { id } = await spine.run(nodes, undefined, { detach: true });
+    await until(async () => (await spine.show(id)).nodes.c.status === 'failed');
+    for (const name of ['go', 'late'])
+      await spine.organ.consume(envelope(name, name, { n: 2 }, { at: new Date().toISOString() }));
+    await spine.organ.consume(envelope('in time', 'go', { n: 1 }, sent));
+    await until(async () => (await spine.show(id)).nodes.a.status !== 'waiting');
+    expect((await spine.show(id)).nodes).toMatchObject({ a: { output: { n: 1 } }, b: { status: 'waiting' } });
+    catchUp();
+    expect((await spine.ended(1))[0].nodes.b.error.code).toBe('timeout');
+    expect((await spine.ask('replay', { run: id })).ok).toBe(true);
+  });
+
+  test('is left the runs that a publish wakes, while emit waits for them', async () => {
+    const place = home();
+    const finishers = [];
+    const spine = await serve(place, { slow: () => new Promise((resolve) => finishers.push(resolve)) });
+    const app = await place.open({ slow: expect.unreachable });
+    const nodes = { a: wait('go'), b: call('slow', { needs: 'a' }) };
+    for (const publish of [spine.publish, (input) => app.call('nerves.publish', input)]) {
+      const { id } = await spine.run(nodes);
+      await publish({ event: 'go' });
+      (await until(() => finishers.pop()))();
+      await spine.reaches(id, 'succeeded');
+    }
+    await spine.run(nodes);
+    const emitted = spine.ask('emit', { event: 'go' });
+    (await until(() => finishers.pop()))();
+    expect((await emitted).runs).toMatchObject([{ status: 'succeeded' }]);
+  });
+
+  test('says to restart it for a secret that it lacks', async () => {
+    const { waits } = await (await serve(home())).run({ a: sh('true', { env: { A: 'env:NOT_SET_HERE' } }) });
+    expect(waits[0].message).toMatch(/NOT_SET_HERE is not set.+restart `autonomic serve`.+resume/);
   });
 
   test('leaves alone a run that was stopped on purpose, or that needs functions, and outlives a damaged one', async () => {
@@ -372,6 +460,78 @@ describe('an event', () => {
       numbers.map((number) => spine.organ.consume(envelope(`e${number}`, 'incoming.pr', { number }))),
     );
     expect((await spine.ended(300)).map(({ outputs }) => outputs.number)).toEqual(numbers);
+  });
+});
+
+describe('a live workflow', () => {
+  const onGo = { on: { event: 'go' }, nodes: NOTHING };
+  const using = (uses) => ({ ...onGo, nodes: { a: { type: 'workflow', uses } } });
+
+  test('and its children must really lie in the folder, or be built in', async () => {
+    const place = home({ parent: using('../../work/child.json'), own: using('parts/a.json') });
+    const folder = join(place.home, 'workflows');
+    place.write('child.json', { nodes: NOTHING });
+    place.write('../home/workflows/parts/a.json', onGo);
+    place.write('../home/workflows/form.YAML', onGo);
+    place.live('reviewing', { ...using('review'), on: { event: 'other' } });
+    symlinkSync(place.write('t.json', onGo), join(folder, 't.json'));
+    symlinkSync(join(place.cwd, 'child.json'), join(folder, 'by-hand.json'));
+    const spine = await serve(place);
+    const outside = (name) => expect.stringMatching(`work/${name} lies outside .+copy it there`);
+    expect(await spine.ask('triggers')).toMatchObject({
+      triggers: [{ file: 'form.YAML' }, { file: 'own.yaml' }, { file: 'reviewing.yaml' }],
+      broken: [
+        { file: 'parent.yaml', problem: outside('child.json') },
+        { file: 't.json', problem: outside('t.json') },
+      ],
+    });
+    expect((await spine.ask('emit', { event: 'go' })).runs.map(({ name }) => name)).toEqual(['form', 'own']);
+    expect((await spine.ask('run', { workflow: 'parent' })).status).toBe('succeeded');
+  });
+
+  test.each(['work/flows', 'home/data/flows'])(
+    'is broken once the folder is a link to %s',
+    async (target) => {
+      const place = home({ a: onGo });
+      const spine = await serve(place);
+      renameSync(join(place.home, 'workflows'), join(place.base, target));
+      symlinkSync(join(place.base, target), join(place.home, 'workflows'));
+      expect(await spine.ask('triggers')).toMatchObject({
+        triggers: [],
+        broken: [{ problem: expect.stringMatching(/is a link to .+copy it there/) }],
+      });
+    },
+  );
+
+  test.each([
+    ['on:\n  schedule: */5 * * * *', 'Write schedule: "*/5 * * * *"'],
+    ['on: { schedule: * 1,2 * * *, timezone: UTC }', 'Write schedule: "* 1,2 * * *"'],
+    ['on:\n  schedule: @daily', 'Write schedule: "@daily"'],
+    ['on: build.done', 'Write on: { event: build.done }'],
+    ['on:\n  schedule:\n    - cron: "0 4 * * 1"', 'Write on: { schedule: "0 4 * * 1" }'],
+  ])('that says %j is shown the right form', async (on, hint) => {
+    const spine = await serve(home({ a: `${on}\nnodes: ${JSON.stringify(NOTHING)}` }));
+    const [{ problem }] = (await spine.ask('triggers')).broken;
+    expect(problem.split('\n')).toEqual([expect.stringContaining(hint)]);
+  });
+
+  test('has its secrets kept out of events by a process that never loaded it', async () => {
+    vi.stubEnv('MY_KEY', 'hunter22');
+    vi.stubEnv('NO_KEY', 'ordinary');
+    onTestFinished(() => void vi.unstubAllEnvs());
+    const place = home({ a: using('parts/a.yaml') });
+    place.write(
+      '../home/workflows/parts/a.yaml',
+      'nodes:\n  a: { type: tool, run: echo $env:NO_KEY, env: { A: Bearer env:MY_KEY } }',
+    );
+    await (await serve(place)).wiring.close();
+    const payload = { text: 'hunter22 ordinary' };
+    const [one, two] = [await serve(place), await serve(place)];
+    await one.publish({ event: 'other', payload });
+    await two.organ.consume(envelope('e', 'other', payload));
+    expect((await one.ask('events')).events.map((event) => event.payload.text)).toEqual(
+      Array(2).fill('[secret MY_KEY] ordinary'),
+    );
   });
 });
 

@@ -2,10 +2,12 @@ import { AutonomicError } from '../protocol/errors.ts';
 import { type Envelope, schemaOf } from '../protocol/events.ts';
 import { type JsonObject, toJson } from '../protocol/json.ts';
 import type { CallContext } from '../protocol/operation.ts';
+import { rootOf } from '../protocol/runs.ts';
 import { LIMITS } from '../protocol/workflow.ts';
 import type { Host } from './host.ts';
 import { newId } from './ids.ts';
 import type { Secrets } from './secrets.ts';
+import { watchNamedSecrets } from './workflow-files.ts';
 
 /** What a caller hands in, made fit to store. */
 export function admitData<Value>(what: string, value: Value, secrets: Secrets): Value {
@@ -15,9 +17,15 @@ export function admitData<Value>(what: string, value: Value, secrets: Secrets): 
   return secrets.redact(toJson(value)) as Value;
 }
 
+/** An event may be meant for any workflow of the home, and so hold any of their secrets. */
+export function admitPayload<Value>(host: Host, payload: Value): Value {
+  watchNamedSecrets(host);
+  return admitData('The payload', payload, host.secrets);
+}
+
 /** The event that a call to `organ` asks for. */
 export function newEvent(
-  { clock, secrets }: Host,
+  host: Host,
   organ: string,
   request: { event: string; payload: JsonObject; id?: string },
   { caller, id: call }: CallContext,
@@ -27,10 +35,9 @@ export function newEvent(
     id,
     schema: schemaOf(request.event),
     source: caller.organ ?? organ,
-    at: new Date(clock.now()).toISOString(),
-    // A child run's id is its parent's with a number added.
-    trace: caller.run?.replace(/\..*/, '') ?? id,
+    at: new Date(host.clock.now()).toISOString(),
+    trace: caller.run === undefined ? id : rootOf(caller.run),
     cause: null,
-    payload: admitData('The payload', request.payload, secrets),
+    payload: admitPayload(host, request.payload),
   };
 }

@@ -25,8 +25,8 @@ export const envelope = z.object({
 });
 export type Envelope = z.output<typeof envelope>;
 
-/** A page ends with the event that takes it past this size. */
-export const PAGE_BYTES = 4 << 20;
+/** A page is this large at most, but for one event. */
+export const PAGE_BYTES = 1 << 20;
 
 export const eventPage = z.object({
   events: z.array(envelope),

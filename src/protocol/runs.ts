@@ -4,6 +4,11 @@ import type { Failure } from './errors.ts';
 import { usage } from './models.ts';
 import { scanResult } from './scan.ts';
 
+/** A child's id is its parent's with a number added, so the first part names the whole family. */
+export function rootOf(run: string): string {
+  return run.replace(/\..*/, '');
+}
+
 const failure: z.ZodType<Failure> = z.object({
   code: z.string(),
   message: z.string(),

@@ -19,6 +19,8 @@ const MOST_REMEMBERED = 64;
 interface Place extends Pick<Host, 'home' | 'functions'> {
   /** Is told of each path before it is looked at, whether or not a file is there. */
   onPath?(path: string): void;
+  /** Is given the real path of each file before it is read, and throws to refuse it. */
+  admit?(file: string): void;
 }
 
 /** Objects that were checked, by their JSON text. Whether one passes depends on which functions there are. */
@@ -112,6 +114,7 @@ async function assemble(given: string | Source, cwd: string, host: Place): Promi
     if (ancestors.length > LIMITS.childDepth)
       return { message: `child workflows nest more than ${LIMITS.childDepth} deep` };
     if (!loaded.has(file)) {
+      host.admit?.(file);
       const { parseSource } = await import('./core/definition/source.ts');
       loaded.set(
         file,

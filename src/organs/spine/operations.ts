@@ -16,6 +16,7 @@ import { toMermaid } from './core/record/mermaid.ts';
 import { divergence } from './core/record/replay.ts';
 import { defined } from './core/record/view.ts';
 import { explain } from './core/record/why.ts';
+import { consume, emit } from './intake.ts';
 import { loadFamily, loadRun } from './journal/records.ts';
 import { SqliteJournal } from './journal/sqlite.ts';
 import { loadBundle } from './loader.ts';
@@ -116,7 +117,7 @@ function handlersFor(host: Host, runs: () => Runs): Handlers<'spine'> {
       );
     },
 
-    'spine.emit': (request, context) => runs().emit(request, context),
+    'spine.emit': (request, context) => emit(host, runs(), request, context),
 
     'spine.events': ({ after, back, limit }) =>
       readEvents(runs().journal, { after, back, limit, consumed: true }),
@@ -184,7 +185,7 @@ export function createOrgan(host: Host): Organ<'spine'> {
   return {
     handlers: handlersFor(host, runs),
     outbox: async (after, limit) => readEvents(runs().journal, { after, limit, consumed: false }),
-    consume: async (event) => runs().consume(event),
+    consume: async (event) => consume(host, runs(), event),
     start: async () => runs().keeper.start(),
     health: async () => void (await opened?.journal.keepers()),
     drain: async () => runs().end('handOver'),

@@ -1,13 +1,10 @@
 import { AutonomicError } from '../../protocol/errors.ts';
-import type { Envelope, EventPage } from '../../protocol/events.ts';
+import { type Envelope, type EventPage, PAGE_BYTES } from '../../protocol/events.ts';
 import { parseJson } from '../../protocol/json.ts';
 import { announcements } from './core/record/announcements.ts';
 import { unpack } from './journal/chain.ts';
 import type { FeedItem, Journal, Position } from './journal/journal.ts';
 import { isPacked } from './journal/records.ts';
-
-/** A page holds no more than this, unless it is one larger event. */
-const PAGE_BYTES = 512 << 10;
 
 /** One entry may make thousands of events. `given` counts those of the next entry that earlier pages held. */
 type Cursor = Position & { given: number };

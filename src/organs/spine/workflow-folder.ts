@@ -1,25 +1,35 @@
-import { existsSync, readdirSync, statSync } from 'node:fs';
-import { join } from 'node:path';
+import { existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
+import { basename, join } from 'node:path';
 import { packageFile, readText } from '../../platform/files.ts';
 import type { Host } from '../../platform/host.ts';
-import { messageOf } from '../../protocol/errors.ts';
+import { stampOf, WORKFLOW_FILE } from '../../platform/workflow-files.ts';
+import { AutonomicError, messageOf } from '../../protocol/errors.ts';
 import type { Functions } from '../../protocol/functions.ts';
 import { canonical, isObject } from '../../protocol/json.ts';
+import { isWithin } from '../../protocol/paths.ts';
 import { LIMITS } from '../../protocol/workflow.ts';
 import type { Bundle } from './core/definition/types.ts';
 import type { TriggerStore, WorkflowFile } from './journal/journal.ts';
 import { loadBundle } from './loader.ts';
 import { watchSecrets } from './runtime/starts.ts';
 
-const WORKFLOW_FILE = /^[^.].*\.(ya?ml|json)$/;
-
 /** Any process may start a triggered run, so all must agree on which files are sound. */
 const NO_FUNCTIONS: Functions = new Map();
 
-function stampOf(path: string): string {
-  if (!existsSync(path)) return '';
-  const stat = statSync(path, { throwIfNoEntry: false });
-  return `${stat?.ino} ${stat?.size} ${stat?.ctimeMs}`;
+/** Whoever can write to a live workflow can run anything, and elsewhere a sandboxed step may be able to. */
+function refuseOutsider(file: string, home: string): void {
+  const realHome = realpathSync(home);
+  const folder = realpathSync(join(home, 'workflows'));
+  // Runs have their workspaces under data.
+  const isOwn = isWithin(folder, realHome) && !isWithin(folder, join(realHome, 'data'));
+  if ((isOwn && isWithin(file, folder)) || isWithin(file, realpathSync(packageFile('workflows')))) return;
+  const wanted = join(home, 'workflows');
+  throw new AutonomicError(
+    'forbidden',
+    isOwn
+      ? `${file} lies outside ${wanted}, where a sandboxed step could change it. To have it triggered, copy it there`
+      : `${wanted} is a link to ${folder}, where a sandboxed step could change ${basename(file)}. To have it triggered, make ${wanted} a real folder and copy it there`,
+  );
 }
 
 function isCurrent({ stamps }: WorkflowFile): boolean {
@@ -98,7 +108,8 @@ export class WorkflowFolder {
       const { value } = parseSource(readText(path, LIMITS.fileBytes), file);
       if (isObject(value) && !('on' in value)) return [{ file, stamps }];
 
-      const bundle = await loadBundle(path, this.path, { home, functions: NO_FUNCTIONS, onPath });
+      const admit = (real: string): void => refuseOutsider(real, home);
+      const bundle = await loadBundle(path, this.path, { home, functions: NO_FUNCTIONS, onPath, admit });
       const { name = file, on } = bundle.at(-1) ?? {};
       if (!on) return [{ file, stamps }];
       watchSecrets(bundle, secrets);

@@ -8,7 +8,6 @@ import { identify } from '../../../platform/processes.ts';
 import { AutonomicError, invariant, messageOf } from '../../../protocol/errors.ts';
 import type { RunStarted } from '../core/engine/entries.ts';
 import { initialState, type OpenWait, type RunState } from '../core/engine/state.ts';
-import { rootOf } from '../core/record/announcements.ts';
 import type { Commit, Journal, Owner, RunRow } from '../journal/journal.ts';
 import { loadRun, noSuchRun } from '../journal/records.ts';
 import type { Triggers } from '../triggers.ts';
@@ -49,7 +48,7 @@ export class Dispatcher {
   readonly #journal: Journal;
   readonly #triggers: Triggers;
   readonly #background: Background;
-  /** Runs that no call waits for. They do not hold on while they queue. */
+  /** Runs that no call waits for. They do not hold on while they queue, or pause before a retry. */
   readonly #unattended = new Set<string>();
   readonly #stints = new Map<string, Stint>();
   readonly #ending = new AbortController();
@@ -89,6 +88,7 @@ export class Dispatcher {
         if (this.#host.mode !== 'command') resolve();
       };
       this.#unwatched(start.id, () => this.#begin(start, false, onStored))
+        .then((rest) => this.#settle(rest))
         .catch((error) => onFault(error))
         .then(resolve);
     });
@@ -101,14 +101,15 @@ export class Dispatcher {
 
   /** Carries on a run that has mail, or starts one that was triggered. Another process may keep it once it has the mail. */
   async wake(id: string): Promise<void> {
+    this.#unattended.delete(id);
     await this.#settle(await this.#wake(id));
   }
 
   /** As `wake`, for the spine's own sake. */
-  tend(id: string): Promise<void> {
-    return this.#unwatched(id, async () =>
-      (await this.#journal.row(id)) ? this.#carry(id, false) : this.#fire(id),
-    );
+  async tend(id: string): Promise<void> {
+    const work = async (): Promise<Rest> =>
+      (await this.#journal.row(id)) ? this.#carry(id, false) : this.#fire(id);
+    await this.#settle(await this.#unwatched(id, work));
   }
 
   /** Has the run's runner look for mail. False if it has none here. */
@@ -134,9 +135,17 @@ export class Dispatcher {
     }
   }
 
-  async #unwatched(id: string, work: () => Promise<Rest>): Promise<void> {
+  #unwatched(id: string, work: () => Promise<Rest>): Promise<Rest> {
+    // A call may be waiting for the stint that is under way.
+    if (this.#stints.has(id)) return work();
     this.#unattended.add(id);
-    await this.#settle(await work().finally(() => this.#unattended.delete(id)));
+    return work().finally(() => this.#unattended.delete(id));
+  }
+
+  /** Whether the run, or one that it is a child of, is carried with no call waiting. */
+  #isUnattended(id: string): boolean {
+    const end = id.lastIndexOf('.');
+    return this.#unattended.has(id) || (end > 0 && this.#isUnattended(id.slice(0, end)));
   }
 
   async #wake(id: string): Promise<Rest> {
@@ -187,6 +196,7 @@ export class Dispatcher {
 
   async #carry(id: string, patient: boolean): Promise<Rest> {
     const followUps: Promise<Rest>[] = [];
+    if (patient) this.#unattended.delete(id);
     while (!this.#closing) {
       const stint = this.#stints.get(id);
       stint?.runner?.poke();
@@ -242,12 +252,15 @@ export class Dispatcher {
     const { id } = run.start;
     const followUps: Promise<Rest>[] = [];
     const wake = (runs: readonly string[]): void => {
-      for (const other of new Set(runs))
-        followUps.push(this.#wake(other).catch((error) => this.#giveUp(other, error)));
+      for (const other of new Set(runs)) {
+        const work = (): Promise<Rest> => this.#wake(other).catch((error) => this.#giveUp(other, error));
+        followUps.push(this.#isUnattended(id) ? this.#unwatched(other, work) : work());
+      }
     };
     let displaces = run.workflow.concurrency?.mode === 'cancel';
     const neighbours: Neighbours = {
       wake,
+      isUnattended: () => this.#isUnattended(id),
       refreshTriggers: () => this.#triggers.folder.refresh(),
       committed: ({ release }) => {
         stint.onStored?.();
@@ -260,10 +273,7 @@ export class Dispatcher {
         displaces = false;
         if (letters.length > 0) await journal.post(letters);
         wake(letters.map(({ to }) => to));
-        const answer = await askTurn(journal, id, wanted, host.clock.now());
-        return answer === 'soon' && (this.#unattended.has(id) || this.#unattended.has(rootOf(id)))
-          ? 'later'
-          : answer;
+        return askTurn(journal, id, wanted, host.clock.now());
       },
     };
 

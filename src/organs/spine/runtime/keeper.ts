@@ -12,10 +12,12 @@ import { isHeld } from './leases.ts';
 /** How often it looks for what other processes have left, and for changed workflow files. */
 const SWEEP_MS = 1000;
 
-/** How many runs it carries at once. The others wait in the journal. */
+/** How many runs it carries at once in each lane. The others wait in the journal. */
 const MOST_AT_ONCE = 256;
 
 const LONGEST_BACKOFF_MS = 3_600_000;
+
+type Lane = { queue: Set<string>; visits: Set<Promise<void>> };
 
 function callsIn(bundle: Bundle): string[] {
   return bundle
@@ -32,13 +34,13 @@ export class Keeper {
   readonly #journal: Journal;
   readonly #dispatcher: Dispatcher;
   readonly #triggers: Triggers;
-  readonly #queue = new Set<string>();
-  readonly #visits = new Set<Promise<void>>();
+  readonly #work: Lane = { queue: new Set(), visits: new Set() };
+  /** A deadline does not queue behind a flood of events, whose runs may be in long steps. */
+  readonly #deadlines: Lane = { queue: new Set(), visits: new Set() };
   /** Runs that could not be carried on, such as those whose record is damaged. */
   readonly #setbacks = new Map<string, { until: number; pauseMs: number }>();
   #alarm: { at: number; disarm(): void } | undefined;
   #sweeping: Promise<void> | undefined;
-  #complaint: string | undefined;
 
   constructor(host: Host, journal: Journal, dispatcher: Dispatcher, triggers: Triggers) {
     this.#host = host;
@@ -66,11 +68,10 @@ export class Keeper {
   /** Once the dispatcher is ending. */
   async stop(): Promise<void> {
     this.#alarm?.disarm();
-    this.#queue.clear();
     await this.#sweeping;
     // If this cannot be stored, the end of the process says as much.
     if (this.#sweeping) await this.#journal.setKeeper(this.#dispatcher.owner, false).catch(() => {});
-    await Promise.all(this.#visits);
+    await Promise.all([...this.#work.visits, ...this.#deadlines.visits]);
   }
 
   /** Whether this process or another on this machine stays up for the home. */
@@ -79,24 +80,24 @@ export class Keeper {
   }
 
   /** Sees to it that these runs are carried on, or started, if they have something to do. */
-  take(runs: Iterable<string> = []): void {
+  take(runs: Iterable<string>, lane = this.#work): void {
     if (this.#dispatcher.ending.aborted) return;
     const now = this.#host.clock.now();
     for (const id of runs)
-      if (!this.#dispatcher.poke(id) && (this.#setbacks.get(id)?.until ?? 0) <= now) this.#queue.add(id);
-    for (const id of this.#queue) {
-      if (this.#visits.size >= MOST_AT_ONCE) return;
-      this.#queue.delete(id);
+      if (!this.#dispatcher.poke(id) && (this.#setbacks.get(id)?.until ?? 0) <= now) lane.queue.add(id);
+    for (const id of lane.queue) {
+      if (lane.visits.size >= MOST_AT_ONCE) return;
+      lane.queue.delete(id);
       const visit = this.#visit(id)
         .then(
           () => void this.#setbacks.delete(id),
           (error) => this.#backOff(id, error),
         )
         .finally(() => {
-          this.#visits.delete(visit);
-          this.take();
+          lane.visits.delete(visit);
+          this.take([], lane);
         });
-      this.#visits.add(visit);
+      lane.visits.add(visit);
     }
   }
 
@@ -120,13 +121,11 @@ export class Keeper {
       const now = clock.now();
       const due = agenda.filter(({ at }) => at <= now);
       next = agenda[due.length]?.at ?? next;
-      this.take(due.filter(({ kind }) => kind !== 'schedule').map(({ id }) => id));
+      for (const { kind, id, at } of due)
+        if (kind !== 'schedule') this.take([id], kind === 'run' && at > 0 ? this.#deadlines : this.#work);
       if (due.some(({ kind }) => kind === 'schedule')) this.take(await this.#triggers.strike());
-      this.#complaint = undefined;
     } catch (error) {
-      const complaint = `Cannot look for runs that are due: ${messageOf(error)}`;
-      if (complaint !== this.#complaint) this.#host.warn(complaint);
-      this.#complaint = complaint;
+      this.#host.warn(`Cannot look for runs that are due: ${messageOf(error)}`);
     }
     this.expect(next);
   }

@@ -1,3 +1,4 @@
+import { nameOf } from '../../../protocol/events.ts';
 import { advance } from '../core/engine/advance.ts';
 import type { Entry, Fact, Outcome } from '../core/engine/entries.ts';
 import { isBusy, type RunState } from '../core/engine/state.ts';
@@ -30,6 +31,8 @@ export class Recorder {
   #listening: string;
   #entries: Entry[] = [];
   #taken: string[] = [];
+  /** The deadline of an event wait counts only up to this time. */
+  #heardUntil = 0;
 
   constructor(run: RunState, fence: number, tip: Tip) {
     this.run = run;
@@ -48,17 +51,39 @@ export class Recorder {
       this.#entries.push({ seq: this.#tip.length + this.#entries.length + 1, at, letter, fact, decisions });
   }
 
+  /**
+   * `heardUntil`: all events from before this time are among the letters, or were taken. A late event stays in
+   * the inbox until then, since it may have overtaken one that was in time.
+   */
+  takeAll(letters: readonly Letter[], now: number, heardUntil: number): void {
+    const late = letters.filter((letter) => !this.#take(letter, now));
+    this.#heardUntil = heardUntil;
+    for (const letter of late) this.#take(letter, now);
+  }
+
   /** Whatever was due before the letter was sent comes first: an approval that is late finds its request expired. */
-  take({ id, at: sentAt, fact }: Letter, now: number): void {
+  #take({ id, at: sentAt, fact }: Letter, now: number): boolean {
+    if (fact?.type === 'event.received' && this.unheard(Math.min(sentAt, now)).includes(nameOf(fact.event)))
+      return false;
     this.recordDeadlines(sentAt, now);
     if (fact) this.record(fact, now, id);
     this.#taken.push(id);
+    return true;
   }
 
   recordDeadlines(dueBy: number, now: number): void {
-    for (const { ticket, deadline } of [...this.run.waits.values()]) {
-      if (deadline !== undefined && deadline <= dueBy) this.record({ type: 'deadline.reached', ticket }, now);
+    for (const { ticket, wait, deadline } of [...this.run.waits.values()]) {
+      const limit = wait.kind === 'event' ? Math.min(dueBy, this.#heardUntil) : dueBy;
+      if (deadline !== undefined && deadline <= limit) this.record({ type: 'deadline.reached', ticket }, now);
     }
+  }
+
+  /** The events whose waits are due by then, but that may yet turn out to have come in time. */
+  unheard(dueBy: number): string[] {
+    if (dueBy <= this.#heardUntil) return [];
+    return [...this.run.waits.values()].flatMap(({ wait, deadline = 0 }) =>
+      wait.kind === 'event' && deadline > this.#heardUntil && deadline <= dueBy ? wait.event : [],
+    );
   }
 
   #awaitedEvents(): string[] {

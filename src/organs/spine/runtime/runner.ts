@@ -9,7 +9,7 @@ import { scanChanges } from './lockfiles.ts';
 import type { Recorder } from './recorder.ts';
 import { performStep } from './steps.ts';
 
-/** A pause before a retry that is this short is sat out. A longer one holds no process. */
+/** A pause before a retry that is this short is sat out, if a call waits for the run. Any other holds no process. */
 const LONGEST_PAUSE_MS = 60_000;
 
 const INTERRUPTED = new AutonomicError('interrupted', 'Its runner was closed before it could start');
@@ -32,6 +32,8 @@ export interface Neighbours {
   committed(commit: Commit): void;
   /** These runs have mail, or were triggered. */
   wake(runs: readonly string[]): void;
+  /** No call waits for the run, and a keeper brings it back if it rests. */
+  isUnattended(): boolean;
   /** `soon`: the runs ahead in the queue are being worked on. `later`: they wait themselves. */
   askTurn(run: RunState, key: string): Promise<'now' | 'soon' | 'later' | Fact>;
 }
@@ -57,6 +59,9 @@ export class Runner {
   /** Why no further step starts. */
   #closing: Failure | undefined;
   #fault: unknown;
+  /** Every event that was acknowledged before this time has reached the journal. With no bus, all have. */
+  #heardUntil: number;
+  #isCatchingUp = false;
 
   constructor(host: Host, journal: Journal, neighbours: Neighbours, recorder: Recorder) {
     this.#host = host;
@@ -64,6 +69,7 @@ export class Runner {
     this.#neighbours = neighbours;
     this.#recorder = recorder;
     this.#run = recorder.run;
+    this.#heardUntil = host.caughtUp ? 0 : Number.POSITIVE_INFINITY;
   }
 
   /** There may be mail. */
@@ -102,8 +108,7 @@ export class Runner {
         queued =
           turn?.kind === 'turn' && ((first && create !== undefined) || (await this.#awaitTurn(turn.key)));
         const resting =
-          !this.#hasWork() &&
-          (this.#closing !== undefined || (!queued && this.#nextRetry() > LONGEST_PAUSE_MS));
+          !this.#hasWork() && (this.#closing !== undefined || (!queued && !this.#sitsOutRetry()));
 
         if (resting || this.#recorder.isDirty) {
           const { commit, entries } = this.#recorder.drain(resting ? { wakeAt: this.#wakeAt() } : undefined);
@@ -131,15 +136,31 @@ export class Runner {
     if (this.#fault) throw this.#fault;
     const hadMail = this.#hasMail && !this.#closing;
     this.#hasMail = false;
+    // What was heard by now is among the letters.
+    const heardUntil = this.#heardUntil;
     const letters = hadMail ? await this.#journal.inbox(this.#run.start.id) : [];
     const now = this.#host.clock.now();
     for (const fact of this.#arrived.splice(0)) this.#recorder.record(fact, now);
-    for (const letter of letters) this.#recorder.take(letter, now);
-    if (!this.#closing) return this.#recorder.recordDeadlines(now, now);
+    this.#recorder.takeAll(letters, now, heardUntil);
+    if (!this.#closing) {
+      this.#recorder.recordDeadlines(now, now);
+      return this.#catchUp(now);
+    }
     // A step that will not start says so in the commit that holds its intent, so no crash can put it in doubt.
     for (const { ticket } of this.#run.steps.values())
       if (!this.#started.has(ticket))
         this.#recorder.record({ type: 'step.blocked', ticket, reason: this.#closing }, now);
+  }
+
+  /** An event that came in time may still be on the bus. Only the deadline that it would beat waits for it. */
+  #catchUp(now: number): void {
+    if (this.#isCatchingUp || this.#recorder.unheard(now).length === 0) return;
+    this.#isCatchingUp = true;
+    void this.#host.caughtUp?.().then(() => {
+      this.#isCatchingUp = false;
+      this.#heardUntil = now;
+      this.poke();
+    });
   }
 
   #wakeAt(): number | undefined {
@@ -156,7 +177,7 @@ export class Runner {
   /** Whether to stay and ask again. */
   async #awaitTurn(key: string): Promise<boolean> {
     const answer = await this.#neighbours.askTurn(this.#run, key);
-    if (answer === 'soon' || answer === 'later') return answer === 'soon';
+    if (answer === 'soon' || answer === 'later') return answer === 'soon' && !this.#neighbours.isUnattended();
     this.#recorder.record(
       answer === 'now' ? { type: 'wait.lifted', ticket: 1 } : answer,
       this.#host.clock.now(),
@@ -168,6 +189,7 @@ export class Runner {
     const { steps, waits, status } = this.#run;
     if (status) return false;
     if (this.#jobs.size > 0 || this.#arrived.length > 0 || (this.#hasMail && !this.#closing)) return true;
+    if (this.#isCatchingUp && !this.#closing) return true;
     for (const ticket of steps.keys()) if (!this.#started.has(ticket)) return true;
     return (
       !this.#closing &&
@@ -184,11 +206,9 @@ export class Runner {
     );
   }
 
-  #nextRetry(): number {
-    return (
-      this.#earliest([...this.#run.waits.values()].filter(({ wait }) => wait.kind === 'retry')) -
-      this.#host.clock.now()
-    );
+  #sitsOutRetry(): boolean {
+    const due = this.#earliest([...this.#run.waits.values()].filter(({ wait }) => wait.kind === 'retry'));
+    return due - this.#host.clock.now() <= (this.#neighbours.isUnattended() ? 0 : LONGEST_PAUSE_MS);
   }
 
   async #idle(polling: boolean): Promise<void> {
@@ -198,7 +218,9 @@ export class Runner {
       ? clock.now() + POLL_MS
       : this.#closing
         ? Number.POSITIVE_INFINITY
-        : this.#earliest([...this.#run.waits.values()]);
+        : this.#earliest(
+            [...this.#run.waits.values()].filter(({ wait }) => !this.#isCatchingUp || wait.kind !== 'event'),
+          );
     let disarm: (() => void) | undefined;
     await new Promise<void>((resolve) => {
       this.#alarm = resolve;

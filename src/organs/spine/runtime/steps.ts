@@ -10,7 +10,14 @@ import type { CommandResult } from '../../../protocol/muscle.ts';
 import type { CallContext } from '../../../protocol/operation.ts';
 import { LIMITS, SECRET_REFERENCE } from '../../../protocol/workflow.ts';
 import { modelRequest } from '../core/engine/conversation.ts';
-import type { Action, Fact, Outcome, Shell, Variables } from '../core/engine/entries.ts';
+import {
+  type Action,
+  type Fact,
+  HANDED_OVER,
+  type Outcome,
+  type Shell,
+  type Variables,
+} from '../core/engine/entries.ts';
 import type { OpenStep, RunState } from '../core/engine/state.ts';
 import { timeoutOf } from '../core/engine/tasks.ts';
 import type { Halt } from './halt.ts';
@@ -20,6 +27,12 @@ const DEFAULT_TIMEOUT_MS: Partial<Record<Action['kind'], number>> = { http: 60_0
 
 /** The step did not start, for want of something that another process may have. It waits instead of failing. */
 const BLOCKING = new Set(['missing_secret', 'missing_function', 'closed']);
+
+/** A process that stays has the environment that it was started with, whatever is exported since. */
+const SECRET_HINTS: Partial<Record<Host['mode'], string>> = {
+  serve: 'Set it, restart `autonomic serve` so that it has it too, and `resume` the run',
+  mesh: 'Set it, run `autonomic restart` (if the mesh is in the foreground, start it anew), and `resume` the run',
+};
 
 type ActionOf<Kind extends Action['kind']> = Extract<Action, { kind: Kind }>;
 
@@ -195,7 +208,11 @@ export async function performStep(
   } catch (thrown) {
     const cause = halt.reason ?? thrown;
     const reason = failureOf(cause);
-    if (halt.reason && reason.code === 'interrupted') return undefined;
+    if (halt.reason && reason.code === 'interrupted')
+      return failureOf(thrown).code === 'never_started'
+        ? { type: 'step.blocked', ticket, reason: HANDED_OVER }
+        : undefined;
+    if (reason.code === 'missing_secret') reason.hint = SECRET_HINTS[host.mode] ?? reason.hint;
     if (reason.code === 'outcome_unknown')
       return { type: 'step.lost', ticket, reason: host.secrets.redact(reason) };
     if (BLOCKING.has(reason.code)) return { type: 'step.blocked', ticket, reason };

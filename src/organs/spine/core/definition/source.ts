@@ -14,6 +14,8 @@ import { isObject, type Json } from '../../../../protocol/json.ts';
 import type { Path } from '../../../../protocol/validation.ts';
 import { LIMITS } from '../../../../protocol/workflow.ts';
 
+const BARE_SCHEDULE = /(?<=\b(?:schedule|cron): {1,9})[*@](?:[\w*/ ?-]|,(?! )){0,200}/;
+
 type Position = Pick<Problem, 'line' | 'column'>;
 
 /** A workflow as written. */
@@ -137,6 +139,13 @@ export function parseSource(text: string, file: string): Source {
       hint: 'Put quotes around a value that holds ${{ }}.',
     }),
   }));
+  // Each star of a bare schedule is an error of its own, and none of them says what is wrong.
+  const bare = BARE_SCHEDULE.exec(text);
+  if (bare && problems.some(({ line }) => line === at(bare.index).line)) {
+    const message = `YAML cannot read a schedule that starts with ${bare[0][0]} unless it is in quotes`;
+    const hint = `Write schedule: "${bare[0].trim()}"`;
+    return { file, value: undefined, problems: [{ file, ...at(bare.index), message, hint }], locate };
+  }
   if (problems.length > 0) return { file, value: undefined, problems, locate };
 
   try {

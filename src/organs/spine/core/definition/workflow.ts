@@ -5,7 +5,7 @@ import { misfit } from './inputs.ts';
 import { type Draft, link } from './links.ts';
 import { checkNode, type Surroundings } from './nodes.ts';
 import { checkReferences } from './references.ts';
-import { checkTrigger } from './trigger.ts';
+import { checkTrigger, withTriggerForm } from './trigger.ts';
 import type { Workflow } from './types.ts';
 
 /** Keys of the format whose organ is not there yet. To ignore one would break the promise that it makes. */
@@ -52,7 +52,7 @@ export function checkWorkflow(
     workflowHead,
     Object.fromEntries(Object.entries(written).filter(([key]) => !NOT_YET.has(key))),
   );
-  faults.push(...(head.faults ?? []));
+  faults.push(...(head.faults ?? []).map((fault) => withTriggerForm(fault, written.on)));
   for (const [name, input] of Object.entries(head.value?.inputs ?? {})) {
     const message =
       input.default === undefined || input.default === null ? undefined : misfit(input.default, input);

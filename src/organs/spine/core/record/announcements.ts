@@ -1,12 +1,8 @@
 import { type Envelope, schemaOf } from '../../../../protocol/events.ts';
 import type { Json, JsonObject } from '../../../../protocol/json.ts';
+import { rootOf } from '../../../../protocol/runs.ts';
 import { type Decision, type Entry, isHandedOver } from '../engine/entries.ts';
 import { isoTime } from './view.ts';
-
-/** A child's id is its parent's with a number added, so the first part names the whole family. */
-export function rootOf(run: string): string {
-  return run.replace(/\..*/, '');
-}
 
 export function envelope(run: string, { seq, at }: Entry, id: string, name: string, payload: Json): Envelope {
   return {
