@@ -23,7 +23,7 @@ export interface Host {
   bus?(): Promise<NatsConnection>;
   /** Says that the organ's outbox has news, so that the relay need not wait for its next look. */
   flagOutbox(): void;
-  /** In a mesh: resolves once the organ has taken the events that the bus holds now, or after 30 s. */
+  /** In a mesh: resolves once the organ has taken the events that the bus holds now, or within a minute. */
   caughtUp?(): Promise<void>;
   /** A process that stays gives the same warning at most once a minute. */
   warn(message: string): void;

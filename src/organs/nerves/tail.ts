@@ -9,7 +9,7 @@ const POLL_MS = 100;
 const FURTHEST_BACK = 20_000;
 /** After this long, a search past a cursor answers with how far it got. */
 const SEARCH_MS = 5000;
-const MOST_BYTES = 8 * PAGE_BYTES;
+const MOST_BYTES = 32 * PAGE_BYTES;
 
 /** Gives the page past a cursor, or the one that starts about `back` records before the end. */
 export type EventLog = (from: { after: string } | { back: number }) => Promise<EventPage>;

@@ -34,17 +34,29 @@ async function beat({ clock }: Host, nats: NatsConnection, organ: OrganName): Pr
   clearInterval(timer);
 }
 
+/** Callers share a round of `work`, but never one that began before they asked. */
+function inRounds(work: () => Promise<void>): () => Promise<void> {
+  let last = Promise.resolve();
+  let isNextPlanned = false;
+  return () => {
+    if (!isNextPlanned) {
+      isNextPlanned = true;
+      last = last.then(() => {
+        isNextPlanned = false;
+        return work();
+      });
+    }
+    return last;
+  };
+}
+
 /** One organ in this process, and the others over the bus. */
 export function openMember(name: OrganName, options: Options): Resident {
   let relay: Relay | undefined;
-  let catchingUp: Promise<void> | undefined;
   const stopping = new AbortController();
   const { hosted, bus } = joinMesh(options, {
     starts: [name],
-    caughtUp: () =>
-      (catchingUp ??= catchUp(host, bus, name, stopping.signal).finally(() => {
-        catchingUp = undefined;
-      })),
+    caughtUp: inRounds(() => catchUp(host, bus, name, stopping.signal)),
     onOutbox: () => relay?.nudge(),
     onStop() {
       stopping.abort();
