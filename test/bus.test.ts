@@ -343,6 +343,17 @@ describe('a call', () => {
     expect(lines('log')).toEqual(['ran']);
   });
 
+  test('of a run that is stopped while it waits for the guard never starts', async () => {
+    const { up, cwd, exists } = members();
+    const [, muscle] = await Promise.all(['nerves', 'muscle'].map(up));
+    const caller = { ...operator('library'), cwd, run: 'lost' };
+    const result = muscle.call('muscle.exec', { command: 'touch ran' }, { caller }).catch((error) => error);
+    await muscle.call('muscle.stop', { run: 'lost' });
+    await up('immune');
+    expect((await result).message).toContain('stopped before it started');
+    expect(exists('ran')).toBe(false);
+  });
+
   test('is aborted across the bus', async () => {
     const { halt, result } = await held();
     halt.abort(new Error('no longer wanted'));

@@ -66,7 +66,8 @@ test('no acknowledged run or event is lost, and no effect is repeated', { timeou
   }
   let api = await start();
   async function ask(name, input) {
-    const { status, body } = await api.call(name, input);
+    // A body that thaws closes its idle connections before it reads them, so none is reused.
+    const { status, body } = await api.call(name, input, { headers: { connection: 'close' } });
     expect(status, JSON.stringify(body)).toBe(200);
     return body;
   }

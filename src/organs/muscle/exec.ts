@@ -42,6 +42,7 @@ export async function exec(
   standby: Standby,
   request: Request<'muscle.exec'>,
   context: CallContext & { signal: AbortSignal },
+  onRecord: () => void,
 ): Promise<CommandResult> {
   const { caller, signal } = context;
   const job = admit(request, caller, host.config());
@@ -71,7 +72,7 @@ export async function exec(
   }
   const startedAtMs = host.clock.now();
   const confinement = await SANDBOXES[sandbox](job, host, context);
-  const assignment = { ...confinement, job, run: caller.run, signal };
+  const assignment = { ...confinement, job, run: caller.run, signal, onRecord };
   const outcome = await supervise(host, standby, assignment).finally(confinement.afterwards);
   const { ending } = outcome;
   const redact = (text: string): string => host.secrets.redact(text);

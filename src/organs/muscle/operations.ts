@@ -5,12 +5,18 @@ import { microvmHandlers } from './firecracker/handlers.ts';
 import { awaitOrphans, stopRecorded } from './records.ts';
 import { Standby } from './standby.ts';
 
+interface Command {
+  halt: AbortController;
+  /** Its run, for as long as it has not started, and so has no record by which to stop it. */
+  unrecordedIn?: string;
+}
+
 export function createOrgan(host: Host): Organ<'muscle'> {
-  const running = new Map<Promise<unknown>, { halt: AbortController; run?: string }>();
+  const running = new Map<Promise<unknown>, Command>();
   const standby = new Standby();
 
-  async function end(reason: AutonomicError, only?: string): Promise<void> {
-    const ending = [...running].filter(([, { run }]) => only === undefined || run === only);
+  async function end(reason: AutonomicError, run?: string): Promise<void> {
+    const ending = [...running].filter(([, { unrecordedIn }]) => run === undefined || unrecordedIn === run);
     for (const [, { halt }] of ending) halt.abort(reason);
     await Promise.allSettled(ending.map(([result]) => result));
   }
@@ -20,13 +26,15 @@ export function createOrgan(host: Host): Organ<'muscle'> {
       'muscle.exec'(request, { caller, signal }) {
         const halt = new AbortController();
         const either = signal ? AbortSignal.any([signal, halt.signal]) : halt.signal;
-        const result = exec(host, standby, request, { caller, signal: either });
-        running.set(result, { halt, run: caller.run });
+        const command: Command = { halt, unrecordedIn: caller.run };
+        const result = exec(host, standby, request, { caller, signal: either }, () => {
+          command.unrecordedIn = undefined;
+        });
+        running.set(result, command);
         return result.finally(() => running.delete(result));
       },
       async 'muscle.stop'({ run }) {
-        // A command of a runner that died may still be with the guard, and so have no record yet.
-        const ended = end(new AutonomicError('stopped', 'The command was stopped'), run);
+        const ended = end(new AutonomicError('stopped', 'The command was stopped before it started'), run);
         return { stopped: (await Promise.all([stopRecorded(host, run), ended]))[0] };
       },
       ...microvmHandlers(host),

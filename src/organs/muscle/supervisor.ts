@@ -24,6 +24,7 @@ interface Assignment extends Pick<Confinement, 'launch' | 'serve'> {
   job: Job;
   run: string | undefined;
   signal: AbortSignal;
+  onRecord(): void;
 }
 
 const CENSUS_MS = 200;
@@ -65,6 +66,7 @@ export async function supervise(host: Host, standby: Standby, assignment: Assign
     if (run !== undefined) {
       const id = identify(keeper.process.pid);
       forget = id && record(host.home, run, id);
+      assignment.onRecord();
     }
     // Only now, with the keeper on record, does the starter learn what to run.
     keeper.process.stdin?.end(starterScript(job.command, job.cwd, launch.env));
