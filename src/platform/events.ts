@@ -1,5 +1,5 @@
 import { AutonomicError } from '../protocol/errors.ts';
-import { type Envelope, schemaOf } from '../protocol/events.ts';
+import { type Envelope, firstEvent } from '../protocol/events.ts';
 import { type JsonObject, toJson } from '../protocol/json.ts';
 import type { CallContext } from '../protocol/operation.ts';
 import { rootOf } from '../protocol/runs.ts';
@@ -31,13 +31,7 @@ export function newEvent(
   { caller, id: call }: CallContext,
 ): Envelope {
   const id = request.id ?? call ?? newId();
-  return {
-    id,
-    schema: schemaOf(request.event),
-    source: caller.organ ?? organ,
-    at: new Date(host.clock.now()).toISOString(),
-    trace: caller.run === undefined ? id : rootOf(caller.run),
-    cause: null,
-    payload: admitPayload(host, request.payload),
-  };
+  const payload = admitPayload(host, request.payload);
+  const event = firstEvent(request.event, id, caller.organ ?? organ, host.clock.now(), payload);
+  return caller.run === undefined ? event : { ...event, trace: rootOf(caller.run) };
 }

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { json } from './any-json.ts';
+import type { Json } from './json.ts';
 
 export const eventName = z
   .string()
@@ -37,6 +38,19 @@ export type EventPage = z.output<typeof eventPage>;
 
 export function schemaOf(name: string): string {
   return `${name}/1`;
+}
+
+/** An event that no other caused, and so begins a trace. */
+export function firstEvent(name: string, id: string, source: string, atMs: number, payload: Json): Envelope {
+  return {
+    id,
+    schema: schemaOf(name),
+    source,
+    at: new Date(atMs).toISOString(),
+    trace: id,
+    cause: null,
+    payload,
+  };
 }
 
 export function nameOf(event: Envelope): string {

@@ -1,7 +1,7 @@
 import type { Host } from '../../platform/host.ts';
 import type { Output } from '../../protocol/catalog.ts';
 import { messageOf } from '../../protocol/errors.ts';
-import { type Envelope, nameOf, schemaOf } from '../../protocol/events.ts';
+import { firstEvent, nameOf } from '../../protocol/events.ts';
 import { LIMITS } from '../../protocol/workflow.ts';
 import type { RunStarted } from './core/engine/entries.ts';
 import { announcer } from './core/record/announcements.ts';
@@ -62,18 +62,9 @@ export class Triggers {
     const now = this.#host.clock.now();
     const struck = (await this.#journal.triggers.files()).map((due) => {
       if (!due.live || due.nextAt === undefined || due.nextAt > now) return [];
-      const at = isoTime(lastTime(due.live.on, due.nextAt, now));
-      const id = `schedule:${at}`;
-      const payload = { scheduled_at: at };
-      const event: Envelope = {
-        id,
-        schema: schemaOf('spine.schedule'),
-        source: 'spine',
-        at,
-        trace: id,
-        cause: null,
-        payload,
-      };
+      const atMs = lastTime(due.live.on, due.nextAt, now);
+      const at = isoTime(atMs);
+      const event = firstEvent('spine.schedule', `schedule:${at}`, 'spine', atMs, { scheduled_at: at });
       return this.#journal.triggers.strike(due, nextTime(due.live.on, now), event);
     });
     return (await Promise.all(struck)).flat();

@@ -2,6 +2,7 @@ import { existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { packageFile, readText } from '../../platform/files.ts';
 import type { Host } from '../../platform/host.ts';
+import { inRounds } from '../../platform/rounds.ts';
 import { stampOf, WORKFLOW_FILE } from '../../platform/workflow-files.ts';
 import { AutonomicError, messageOf } from '../../protocol/errors.ts';
 import type { Functions } from '../../protocol/functions.ts';
@@ -42,8 +43,6 @@ export class WorkflowFolder {
   readonly #host: Host;
   readonly #store: TriggerStore;
   #known: WorkflowFile[] | undefined;
-  #latest: Promise<void> = Promise.resolve();
-  #queued: Promise<void> | undefined;
   #complaint: string | undefined;
 
   constructor(host: Host, store: TriggerStore) {
@@ -53,18 +52,12 @@ export class WorkflowFolder {
   }
 
   /** Never rejects. Calls that come together share one look, and resolve in their order. */
-  refresh(): Promise<void> {
-    this.#queued ??= this.#latest = this.#latest
-      .then(() => {
-        this.#queued = undefined;
-        return this.#look();
-      })
-      .catch((error) => {
-        const complaint = `Cannot read the triggers in ${this.path}: ${messageOf(error)}`;
-        if (complaint !== this.#complaint) this.#host.warn(complaint);
-        this.#complaint = complaint;
-      });
-    return this.#queued;
+  readonly refresh = inRounds(() => this.#look().catch((error) => this.#complain(error)));
+
+  #complain(error: unknown): void {
+    const complaint = `Cannot read the triggers in ${this.path}: ${messageOf(error)}`;
+    if (complaint !== this.#complaint) this.#host.warn(complaint);
+    this.#complaint = complaint;
   }
 
   async #look(): Promise<void> {

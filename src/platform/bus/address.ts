@@ -1,31 +1,26 @@
-import { existsSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import type { ConnectionOptions } from '@nats-io/transport-node';
 import { AutonomicError } from '../../protocol/errors.ts';
 import { homeFolder } from '../home.ts';
 import type { Host } from '../host.ts';
 import type { ProcessId } from '../processes.ts';
+import { readRecord, writeRecord } from '../run-records.ts';
 
 /** What nerves notes in run/bus.json about the server that it started. It is good only while that one lives. */
-type OwnServer = { version: 1; url: string; token: string; process: ProcessId };
+type OwnServer = { url: string; token: string; process: ProcessId };
 
 function fileOf(home: string): string {
   return join(homeFolder(home, 'run'), 'bus.json');
 }
 
 export function readOwnServer(home: string): OwnServer | undefined {
-  if (!existsSync(fileOf(home))) return undefined;
-  // It is not flushed, so a power cut may leave it empty.
-  const server = JSON.parse(readFileSync(fileOf(home), 'utf8') || 'null') ?? undefined;
-  if (!(server?.version > 1)) return server;
-  throw new AutonomicError('newer_format', `${fileOf(home)} was written by a newer Autonomic`);
+  return readRecord(fileOf(home));
 }
 
-export function noteOwnServer(home: string, server: Omit<OwnServer, 'version'> | undefined): void {
-  const file = fileOf(home);
-  if (!server) return rmSync(file, { force: true });
-  writeFileSync(`${file}.new`, JSON.stringify({ version: 1, ...server }), { mode: 0o600 });
-  renameSync(`${file}.new`, file);
+export function noteOwnServer(home: string, server: OwnServer | undefined): void {
+  if (server) writeRecord(fileOf(home), server);
+  else rmSync(fileOf(home), { force: true });
 }
 
 /** The URL of the server to join, unless nerves is to start its own. */

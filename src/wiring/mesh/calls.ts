@@ -33,6 +33,8 @@ interface Attempt {
   call: string;
   instance: string;
   question: Buffer;
+  /** An earlier attempt was lost with its organ. */
+  isRepeat: boolean;
   /** How many of the question's parts the organ has confirmed. */
   sent: number;
   /** When the last part first went out without being turned away. From then on, the work may have begun. */
@@ -40,6 +42,10 @@ interface Attempt {
   isConfirmed: boolean;
   answer: Uint8Array[];
   heardAt: number;
+}
+
+function mayHaveBegun({ isRepeat, beganAt }: Attempt): boolean {
+  return isRepeat || beganAt !== undefined;
 }
 
 /** The caller's end of calls to organs in other processes. See wire.ts. */
@@ -61,7 +67,7 @@ export class Calls {
     const { effect, repeatable } = operations.get(name) ?? {};
     const question = encode({ input, caller, id, secrets: this.#host.secrets.watched() });
     for (let repeats = 0; ; repeats++) {
-      const { output, error } = await this.#unlessClosed(this.#attempt(name, question, repeats, signal));
+      const { output, error } = await this.#unlessClosed(this.#attempt(name, question, repeats > 0, signal));
       if (!error) return output;
       if (error.code !== 'closed') throw new AutonomicError(error.code, error.message, error);
       signal?.throwIfAborted();
@@ -93,13 +99,14 @@ export class Calls {
   }
 
   /** A call that was lost with its organ gives the error that an organ gives when it closes under one. */
-  async #attempt(name: string, question: Buffer, repeats: number, signal?: AbortSignal): Promise<Answer> {
+  async #attempt(name: string, question: Buffer, isRepeat: boolean, signal?: AbortSignal): Promise<Answer> {
     const { clock } = this.#host;
     const attempt: Attempt = {
       name,
       call: newId(),
       instance: this.#instances.get(organOf(name)) ?? '',
       question,
+      isRepeat,
       sent: 0,
       isConfirmed: false,
       answer: [],
@@ -109,7 +116,7 @@ export class Calls {
     signal?.addEventListener('abort', abort);
     try {
       while (!this.#closed) {
-        if (signal?.aborted && attempt.beganAt === undefined && repeats === 0)
+        if (signal?.aborted && !mayHaveBegun(attempt))
           throw new AutonomicError(
             'never_started',
             `${messageOf(signal.reason)}, before ${name} reached its organ`,
@@ -121,7 +128,7 @@ export class Calls {
           if (outcome === 'lost') break;
           if (outcome) return outcome;
         } catch (silence) {
-          this.#bearWith(attempt, repeats > 0 || attempt.beganAt !== undefined, silence);
+          this.#bearWith(attempt, silence);
           await sleep(clock, RETRY_MS);
         }
       }
@@ -131,13 +138,14 @@ export class Calls {
     }
   }
 
-  #bearWith({ name, heardAt }: Attempt, mayHaveBegun: boolean, silence: unknown): void {
+  #bearWith(attempt: Attempt, silence: unknown): void {
+    const { name, heardAt } = attempt;
     // No wait mends a fault of our own, such as a broken config.toml.
     if (silence instanceof AutonomicError && !/^(unavailable|closed)$/.test(silence.code)) throw silence;
     const verdict = this.#patience(organOf(name), this.#host.clock.now() - heardAt);
     if (verdict === undefined) return;
     const hint = 'See: autonomic status';
-    if (!mayHaveBegun || operations.get(name)?.effect === 'read')
+    if (!mayHaveBegun(attempt) || operations.get(name)?.effect === 'read')
       throw new AutonomicError('unavailable', verdict, { hint });
     throw new AutonomicError('outcome_unknown', `${verdict}, so the outcome of ${name} is unknown`, { hint });
   }

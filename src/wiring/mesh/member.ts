@@ -2,8 +2,9 @@ import type { NatsConnection } from '@nats-io/transport-node';
 import { HEARTBEAT, SUBJECTS } from '../../platform/bus/subjects.ts';
 import type { Host } from '../../platform/host.ts';
 import { newId } from '../../platform/ids.ts';
+import { inRounds } from '../../platform/rounds.ts';
 import type { OrganName } from '../../protocol/catalog.ts';
-import { type Envelope, schemaOf } from '../../protocol/events.ts';
+import { firstEvent } from '../../protocol/events.ts';
 import type { Options, Resident } from '../hosting.ts';
 import { Answers } from './answers.ts';
 import { joinMesh } from './client.ts';
@@ -15,39 +16,13 @@ const HEARTBEAT_MS = 30_000;
 /** Until the connection ends. A heartbeat is worth nothing later, so it passes through no outbox. */
 async function beat({ clock }: Host, nats: NatsConnection, organ: OrganName): Promise<void> {
   const send = (): void => {
-    const [id, at] = [newId(), new Date(clock.now()).toISOString()];
-    const payload = { organ, pid: process.pid };
-    const event: Envelope = {
-      id,
-      schema: schemaOf(HEARTBEAT),
-      source: organ,
-      at,
-      trace: id,
-      cause: null,
-      payload,
-    };
+    const event = firstEvent(HEARTBEAT, newId(), organ, clock.now(), { organ, pid: process.pid });
     if (!nats.isClosed()) nats.publish(SUBJECTS.heartbeat(organ), JSON.stringify(event));
   };
   send();
   const timer = setInterval(send, HEARTBEAT_MS);
   await nats.closed();
   clearInterval(timer);
-}
-
-/** Callers share a round of `work`, but never one that began before they asked. */
-function inRounds(work: () => Promise<void>): () => Promise<void> {
-  let last = Promise.resolve();
-  let isNextPlanned = false;
-  return () => {
-    if (!isNextPlanned) {
-      isNextPlanned = true;
-      last = last.then(() => {
-        isNextPlanned = false;
-        return work();
-      });
-    }
-    return last;
-  };
 }
 
 /** One organ in this process, and the others over the bus. */
