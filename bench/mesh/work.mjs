@@ -27,6 +27,7 @@ export async function runChain(client, step, steps) {
 
 /** @type {Record<string, (mesh: Mesh) => Promise<unknown>>} A real call for each organ but body. */
 export const CALLS = {
+  heart: (mesh) => mesh.call('heart.usage', {}),
   nerves: (mesh) => mesh.call('nerves.publish', { event: 'bench.ping' }),
   spine: (mesh) => runChain(mesh, CHECK, 1),
   immune: (mesh) => mesh.call('immune.check', CHECK.with),

@@ -1,4 +1,6 @@
 import * as z from 'zod';
+import { capKeys } from '../protocol/budgets.ts';
+import { TIERS } from '../protocol/homeostasis.ts';
 import { policySettings } from '../protocol/immune.ts';
 import { microvmSettings } from '../protocol/microvm.ts';
 import { sandboxKind } from '../protocol/muscle.ts';
@@ -20,6 +22,8 @@ function table<Shape extends z.ZodRawShape>(shape: Shape): z.ZodPrefault<z.ZodOb
 
 const server = z.strictObject({ port }).optional();
 
+const capsByName = z.record(z.string(), z.strictObject(capKeys)).default({});
+
 const model = z
   .strictObject({
     provider: z.enum(['openai-compatible', 'anthropic', 'openai', 'google', 'vertex']),
@@ -29,6 +33,9 @@ const model = z
     project: text,
     location: text,
     json_schema: flag,
+    fallback: text,
+    tier: z.enum(TIERS).optional(),
+    context_window: count.optional(),
     usd_per_million_input: usd,
     usd_per_million_output: usd,
     usd_per_million_cache_read: usd,
@@ -85,7 +92,14 @@ export const configSchema = z.strictObject({
     server,
   }),
   heart: table({
-    daily_usd: usd,
+    ...capKeys,
+    workflows: capsByName,
+    agents: capsByName,
+    breakers: table({
+      failures: count.default(5),
+      cooldown_secs: z.number().positive().max(86_400).default(30),
+    }),
+    max_repeats: z.int().min(2).default(4),
     schedule: table({ enabled: flag, cron: text }),
     token_budget: table({ enabled: flag, ceiling: count.optional() }),
     server,
@@ -110,4 +124,4 @@ export type Config = z.output<typeof configSchema>;
 
 /** Keys that are accepted, so that an existing file loads, but that nothing in this version reads. */
 export const IDLE_KEYS =
-  /^(logging|brain|heart|eyes|mouth)\.|^body\.log_level|^(body|nerves)\.server\.|^immune\.sandbox\./;
+  /^(logging|brain|eyes|mouth)\.|^body\.log_level|^(body|nerves)\.server\.|^immune\.sandbox\./;

@@ -1,9 +1,11 @@
+import { statSync } from 'node:fs';
 import { parse } from 'smol-toml';
-import { AutonomicError, refusal } from '../protocol/errors.ts';
+import { AutonomicError, messageOf, refusal } from '../protocol/errors.ts';
 import { canonical, isObject, type JsonObject } from '../protocol/json.ts';
 import { type Checked, check } from '../protocol/validation.ts';
 import { type Config, configSchema, IDLE_KEYS } from './config-schema.ts';
 import { configFile } from './home.ts';
+import type { Host } from './host.ts';
 import { type Secrets, secretName } from './secrets.ts';
 import { readSettings } from './settings-file.ts';
 
@@ -70,6 +72,26 @@ export function loadConfig(home: string, secrets: Secrets, overrides: JsonObject
     else if (SECRET_KEY.test(key)) secrets.hide(value, key);
   }
   return config;
+}
+
+/** Reads the file again whenever it has changed. */
+export function followConfig(host: () => Host, overrides?: JsonObject): () => Config {
+  let [config, readAt]: [Config?, string?] = [];
+  return () => {
+    const { home, secrets, warn } = host();
+    const file = statSync(configFile(home), { throwIfNoEntry: false });
+    const stamp = `${file?.ino} ${file?.ctimeMs} ${file?.size}`;
+    config ??= host().config();
+    if (stamp === readAt) return config;
+    readAt = stamp;
+    try {
+      // An editor may empty or remove the file for a moment as it saves, which must lift no budget.
+      if (file?.size) config = loadConfig(home, secrets, overrides);
+    } catch (error) {
+      warn(`The earlier budgets still hold. ${messageOf(error)}`);
+    }
+    return config;
+  };
 }
 
 /** The keys that are set but have no effect in this version. */

@@ -2,6 +2,7 @@ import type { NatsConnection } from '@nats-io/transport-node';
 import type { Call, Handlers, OrganName } from '../protocol/catalog.ts';
 import type { Envelope, EventPage } from '../protocol/events.ts';
 import type { Functions } from '../protocol/functions.ts';
+import type { Governor } from '../protocol/governor.ts';
 import type { Gateway } from '../protocol/models.ts';
 import type { Clock } from './clock.ts';
 import type { Config } from './config-schema.ts';
@@ -17,7 +18,10 @@ export interface Host {
   readonly functions: Functions;
   /** Throws if config.toml is faulty. It is read on first use, so that `doctor` can run and say so. */
   config(): Config;
+  /** As `config`, but with later edits of the file. While it is faulty, the last sound one holds. */
+  latestConfig(): Config;
   models(): Promise<Gateway>;
+  governor(): Promise<Governor>;
   call: Call;
   /** In a mesh, for nerves: the open connection to NATS, or one attempt at a new one. */
   bus?(): Promise<NatsConnection>;
@@ -31,6 +35,8 @@ export interface Host {
 
 export interface Organ<Name extends OrganName> {
   handlers: Handlers<Name>;
+  /** Heart's alone. */
+  governor?: Governor;
   /** Takes up what needs no call, such as timers, in a process that stays. `fail` ends that process. */
   start?(fail: (cause: unknown) => void): Promise<void>;
   /** Rejects, with the cause, if the organ cannot do its job. */

@@ -1,5 +1,6 @@
 import type * as z from 'zod';
 import { bodyOperations } from './body.ts';
+import { heartOperations } from './heart.ts';
 import { immuneOperations } from './immune.ts';
 import { microvmOperations } from './microvm.ts';
 import { muscleOperations } from './muscle.ts';
@@ -24,6 +25,11 @@ export const ORGANS = {
     summary: 'The command guard, dependency scans and seccomp profiles',
     needs: ['nerves'],
     operations: { ...immuneOperations, ...seccompOperations, ...scanOperations },
+  },
+  heart: {
+    summary: 'Budgets, circuit breakers, homeostasis and upkeep',
+    needs: ['nerves'],
+    operations: heartOperations,
   },
   nerves: { summary: 'Events and the bus', needs: [], operations: nervesOperations },
   body: { summary: 'Set-up, health and supervision', needs: [], operations: bodyOperations },

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import type { Spender } from './budgets.ts';
 import { AutonomicError } from './errors.ts';
 import type { Json, JsonObject } from './json.ts';
 
@@ -36,6 +37,8 @@ export type ModelReply = {
   /** `cut_off`: the reply hit a token limit. `refused`: the provider's filter withheld it. */
   finish: 'complete' | 'cut_off' | 'refused';
   usage: Usage;
+  /** How heart changed the call, and why, in sentences: another model, or a shorter reply. */
+  regulated?: string[];
   /** What the provider wants back with this turn, such as signed thinking. Only the gateway reads it. */
   carry?: Json;
 };
@@ -55,6 +58,7 @@ export interface ModelRequest {
   answerNow?: boolean;
   /** The JSON Schema that the answer should fit. The caller checks that it does. */
   schema?: JsonObject;
+  spender: Spender;
   maxTokens?: number;
   temperature?: number;
 }
@@ -71,7 +75,10 @@ export class ModelUnavailable extends AutonomicError {
 
 /** Every model call goes through here. */
 export interface Gateway {
-  /** Makes exactly one request. Retries are the caller's, which journals them. */
+  /**
+   * Makes one request at most. Retries are the caller's, which journals them. Rejects with `OverBudget` or
+   * `BreakerOpen` where heart allows none. A signal whose reason has the code `timeout` counts against the model.
+   */
   generate(request: ModelRequest, signal?: AbortSignal): Promise<ModelReply>;
 }
 

@@ -1,11 +1,12 @@
 import { systemClock, within } from '../platform/clock.ts';
-import { loadConfig } from '../platform/config.ts';
+import { followConfig, loadConfig } from '../platform/config.ts';
 import { findHome } from '../platform/home.ts';
 import type { Host, Organ } from '../platform/host.ts';
 import { Secrets } from '../platform/secrets.ts';
 import { type Call, type OrganName, operations, organOf } from '../protocol/catalog.ts';
 import { AutonomicError } from '../protocol/errors.ts';
 import type { Functions } from '../protocol/functions.ts';
+import type { Governor } from '../protocol/governor.ts';
 import type { JsonObject } from '../protocol/json.ts';
 import type { CallContext } from '../protocol/operation.ts';
 import { suggest } from '../protocol/suggest.ts';
@@ -145,6 +146,8 @@ export function hostOrgans(options: Options, place: Place): Hosted {
     secrets: new Secrets(process.env),
     functions: options.functions ?? new Map(),
     config: once(() => loadConfig(host.home, host.secrets, options.overrides)),
+    latestConfig: followConfig(() => host, options.overrides),
+    governor: async () => (await organ('heart')).governor as Governor,
     models: once(async () => (await import('../platform/models/gateway.ts')).createGateway(host)),
     call: call as Call,
     bus: place.bus,

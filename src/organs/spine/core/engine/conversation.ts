@@ -26,6 +26,7 @@ export function modelRequest(task: Task, answerNow: boolean): ModelRequest {
   const tools = node.tools.map(({ name, description, input }) => ({ name, description, input }));
   return {
     model: input.model,
+    spender: { agent: 'default' },
     system: input.system,
     messages: task.conversation,
     ...(tools.length > 0 && { tools, answerNow }),

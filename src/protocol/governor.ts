@@ -1,0 +1,54 @@
+import type { BreakerName, Verdict } from './breakers.ts';
+import type { Limits, RunBudget, Spender } from './budgets.ts';
+import type { Observation, Profile } from './homeostasis.ts';
+import type { Usage } from './models.ts';
+
+/** The most that a call can take. */
+export interface WorstCase {
+  model: string;
+  usage: Usage;
+  ms: number;
+}
+
+export interface Reservation {
+  /** If a budget on time leaves the call less than it asked for: how long it has, and the error to end it with. */
+  cutOff?: { afterMs: number; error: Error };
+  /** `lost` charges the worst case. `unspent` is for a call that the provider never took. Only the first counts. */
+  settle(cost: Usage | 'lost' | 'unspent'): Promise<void>;
+}
+
+/** These fail closed. */
+export interface Budgets {
+  /** Whether money or tokens are limited, so that a call must say how long its reply may be. */
+  isCapped(spender: Spender): boolean;
+  /** Waits while other calls hold what this one needs. Rejects with `OverBudget` if it is spent. */
+  reserve(spender: Spender, worst: WorstCase, signal?: AbortSignal): Promise<Reservation>;
+  /** What a run may use: as raised, or else as its workflow says, or else as config.toml does. */
+  limitsOf(run: RunBudget, spender: Spender): Promise<Limits>;
+  /** Replaces the given limits of a run. */
+  raise(run: string, limits: Limits): Promise<void>;
+}
+
+/** These fail open, with a warning. */
+export interface Breakers {
+  /** Rejects with `BreakerOpen`. Otherwise the call may be made, and its verdict is due. */
+  admit(name: BreakerName): Promise<void>;
+  report(name: BreakerName, verdict: Verdict): Promise<void>;
+}
+
+/** This fails open, with a warning. */
+export interface Advisor {
+  /** Nothing if the controller is down. */
+  profile(agent: string): Promise<Profile | undefined>;
+  observe(agent: string, observations: readonly Observation[]): Promise<void>;
+}
+
+/**
+ * The part of heart that stands in the way of work. It runs in the process that asks, on stores that all
+ * processes share. So budgets hold, and work goes on, while heart's own process is down.
+ */
+export interface Governor {
+  budgets: Budgets;
+  breakers: Breakers;
+  advisor: Advisor;
+}
