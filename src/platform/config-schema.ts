@@ -53,8 +53,15 @@ const model = z
   );
 export type ModelConfig = z.output<typeof model>;
 
+const models = z.record(z.string(), model).superRefine((all, context) => {
+  for (const [name, { fallback }] of Object.entries(all)) {
+    if (fallback === undefined || (fallback !== name && Object.hasOwn(all, fallback))) continue;
+    context.addIssue({ code: 'custom', path: [name, 'fallback'], message: 'must name another [models.*] entry' });
+  }
+});
+
 export const configSchema = z.strictObject({
-  models: z.record(z.string(), model).default({}),
+  models: models.default({}),
   spine: table({ server }),
   muscle: table({
     default_sandbox: sandboxKind.optional(),

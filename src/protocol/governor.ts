@@ -11,7 +11,7 @@ export interface WorstCase {
 }
 
 export interface Reservation {
-  /** If a budget on time leaves the call less than it asked for: how long it has, and the error to end it with. */
+  /** Under a budget on time: how long the call has, and the error to end it with. */
   cutOff?: { afterMs: number; error: Error };
   /** `lost` charges the worst case. `unspent` is for a call that the provider never took. Only the first counts. */
   settle(cost: Usage | 'lost' | 'unspent'): Promise<void>;
@@ -20,10 +20,10 @@ export interface Reservation {
 /** These fail closed. */
 export interface Budgets {
   /** Whether money or tokens are limited, so that a call must say how long its reply may be. */
-  isCapped(spender: Spender): boolean;
+  isCapped(spender: Spender): Promise<boolean>;
   /** Waits while other calls hold what this one needs. Rejects with `OverBudget` if it is spent. */
   reserve(spender: Spender, worst: WorstCase, signal?: AbortSignal): Promise<Reservation>;
-  /** What a run may use: as raised, or else as its workflow says, or else as config.toml does. */
+  /** What a run may use: as raised, or else the stricter of its workflow and config.toml. */
   limitsOf(run: RunBudget, spender: Spender): Promise<Limits>;
   /** Replaces the given limits of a run. */
   raise(run: string, limits: Limits): Promise<void>;

@@ -61,6 +61,8 @@ export interface ModelRequest {
   spender: Spender;
   maxTokens?: number;
   temperature?: number;
+  /** When the caller's signal will end the call, at the latest. Default: 10 minutes. */
+  timeoutMs?: number;
 }
 
 /** A call that may work if made again: a rate limit, a server error, a broken connection. */

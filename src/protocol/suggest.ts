@@ -27,3 +27,8 @@ export function suggest(word: string, known: readonly string[]): string | undefi
   if (nearest !== undefined) return `Did you mean "${nearest}"?`;
   return known.length > 0 && known.length <= 30 ? `Known here: ${known.join(', ')}.` : undefined;
 }
+
+/** A word of a command that the reader is told to type. */
+export function quoted(word: string): string {
+  return /^[\w./:-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+}

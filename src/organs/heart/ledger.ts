@@ -1,6 +1,7 @@
 import type { ProcessId } from '../../platform/processes.ts';
 import type { Limits } from '../../protocol/budgets.ts';
 import type { Amounts, Charge } from './core/accounts.ts';
+import type { Grouping, Sum } from './core/report.ts';
 
 /** A call under way, as the charge that it becomes if its outcome is lost. */
 export interface Hold {
@@ -18,19 +19,6 @@ export interface Books {
 /** A charge as it was booked. `seq` rises in the order of booking. */
 export type Booked = Omit<Charge, 'accounts'> & { seq: number };
 
-export const GROUPINGS = ['day', 'workflow', 'agent', 'model'] as const;
-
-export interface Sum {
-  name: string | null;
-  calls: number;
-  input_tokens: number;
-  output_tokens: number;
-  nanos: number;
-  ms: number;
-  unpriced: number;
-  lost: number;
-}
-
 /** Where spending is kept. Each change is atomic and durable, whichever process makes it. */
 export interface Ledger {
   /** Adds the hold that `decide` gives, if any. No other change comes between its look at the books and that. */
@@ -41,7 +29,7 @@ export interface Ledger {
   record(charge: Charge): Promise<boolean>;
   read<Result>(look: (books: Books) => Result): Promise<Result>;
   chargesAfter(seq: number, limit: number): Promise<Booked[]>;
-  sums(by: (typeof GROUPINGS)[number], sinceMs: number): Promise<Sum[]>;
+  sums(by: Grouping, sinceMs: number): Promise<Sum[]>;
   raised(run: string): Promise<Limits>;
   raise(run: string, limits: Limits): Promise<void>;
   /** Forgets single charges from before that time, and says how many. What budgets count stays. */

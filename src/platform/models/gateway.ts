@@ -1,4 +1,4 @@
-import { AutonomicError } from '../../protocol/errors.ts';
+import { AutonomicError, failureOf } from '../../protocol/errors.ts';
 import type { Gateway } from '../../protocol/models.ts';
 import type { Host } from '../host.ts';
 import { type Endpoint, findEndpoint } from './endpoint.ts';
@@ -6,21 +6,31 @@ import { Failures } from './failures.ts';
 import { PROVIDERS } from './providers.ts';
 import { readReply } from './reply.ts';
 import { toSdkCall } from './request.ts';
-import type { SdkCall, SdkResult } from './sdk.ts';
+import type { SdkResult } from './sdk.ts';
 import { type HttpResponse, post } from './transport.ts';
-import { meter } from './usage.ts';
+import { tariffOf } from './usage.ts';
+import { mayBeBilled, type Permit, type Prepared, permit } from './governed.ts';
+
+type Target = Prepared & { endpoint: Endpoint };
 
 /** The SDK writes the request and reads the response. The exchange in between is ours, and so are its errors. */
-async function exchange(endpoint: Endpoint, call: SdkCall, failures: Failures): Promise<SdkResult> {
+async function exchange({ target: { endpoint }, call, fail }: Permit<Target>, failures: Failures): Promise<SdkResult> {
   let response: HttpResponse | undefined;
+  let wasSent = false;
 
   async function send(address: string | URL | Request, init: RequestInit = {}): Promise<Response> {
     const url = new URL(String(address));
-    response = await post(url, init).catch((error: unknown) => {
+    response = await post(url, init, () => (wasSent = true)).catch((error: unknown) => {
       throw failures.disconnected(url, error);
     });
     if (response.status >= 300) throw failures.declined(response);
     return new Response(response.body);
+  }
+
+  function explain(thrown: unknown): unknown {
+    if (call.abortSignal?.aborted) return call.abortSignal.reason;
+    if (thrown instanceof AutonomicError) return thrown;
+    return response ? failures.unreadable(response) : failures.unsent(thrown);
   }
 
   try {
@@ -31,30 +41,38 @@ async function exchange(endpoint: Endpoint, call: SdkCall, failures: Failures): 
     if (response && result.content.length === 0 && !result.finishReason.raw && !result.usage.raw)
       throw failures.unreadable(response);
     return result;
-  } catch (error) {
-    call.abortSignal?.throwIfAborted();
-    if (error instanceof AutonomicError) throw error;
-    throw response ? failures.unreadable(response) : failures.unsent(error);
+  } catch (thrown) {
+    const error = explain(thrown);
+    const { code, message } = failureOf(error);
+    const isOutage = code === 'model_unavailable' || code === 'timeout';
+    await fail(
+      wasSent && mayBeBilled(response?.status) ? 'lost' : 'unspent',
+      isOutage ? { outcome: 'failure', cause: message } : { outcome: 'neutral' },
+    );
+    throw error;
   }
 }
 
-export function createGateway(host: Pick<Host, 'home' | 'config' | 'secrets' | 'clock' | 'warn'>): Gateway {
-  let warnedOfBudget = false;
+export function createGateway(host: Pick<Host, 'home' | 'config' | 'secrets' | 'clock' | 'governor'>): Gateway {
   return {
     async generate(request, signal) {
       signal?.throwIfAborted();
-      const endpoint = findEndpoint(request.model, host);
-      if (host.config().heart.daily_usd !== undefined && !warnedOfBudget) {
-        warnedOfBudget = true;
-        host.warn('heart.daily_usd is set, but this version does not enforce it: spending has no limit.');
-      }
-      const call = { ...toSdkCall(request, endpoint), abortSignal: signal };
-      const result = await exchange(endpoint, call, new Failures(endpoint, host));
-      return {
-        model: endpoint.model,
-        ...readReply(result),
-        usage: await meter(result, endpoint, host.clock.now()),
+      const { spender, model, timeoutMs } = request;
+      const prepare = (name: string): Target => {
+        const endpoint = findEndpoint(name, host);
+        const call = { ...toSdkCall(request, endpoint), abortSignal: signal };
+        return { endpoint, call, tariff: tariffOf(endpoint), contextWindow: endpoint.context_window };
       };
+      // A misspelt name is an error even while another model would take its place.
+      findEndpoint(model, host);
+      const governor = await host.governor();
+      const profile = await governor.advisor.profile(spender.agent);
+      const intent = { spender, profile, menu: host.config().models, model, timeoutMs, prepare };
+      const granted = await permit(governor, host.clock, intent);
+      const { target, regulated } = granted;
+      const result = await exchange(granted, new Failures(target.endpoint, host));
+      const usage = await granted.succeed(result.usage);
+      return { model: target.endpoint.model, ...readReply(result), usage, ...(regulated.length > 0 && { regulated }) };
     },
   };
 }

@@ -11,7 +11,7 @@ export interface HttpResponse {
  * Waits for as long as the signal allows, and follows no redirect. `fetch` would give up after five
  * minutes, which a local model can need, and would take an `x-api-key` header along to another host.
  */
-export async function post(url: URL, { headers, body, signal }: RequestInit): Promise<HttpResponse> {
+export async function post(url: URL, { headers, body, signal }: RequestInit, onSent: () => void): Promise<HttpResponse> {
   const { request } = await (url.protocol === 'https:' ? import('node:https') : import('node:http'));
   const options = {
     method: 'POST',
@@ -19,7 +19,7 @@ export async function post(url: URL, { headers, body, signal }: RequestInit): Pr
     signal: signal ?? undefined,
   };
   const response = await new Promise<IncomingMessage>((resolve, reject) => {
-    request(url, options, resolve).on('error', reject).end(body);
+    request(url, options, resolve).on('error', reject).on('finish', onSent).end(body);
   });
   return { status: response.statusCode ?? 0, headers: response.headers, body: await text(response) };
 }
