@@ -99,14 +99,6 @@ describe('configuration', () => {
     await expect(gatewayWith(config.replace(part, '')).ask()).rejects.toThrow(message);
   });
 
-  test('a daily budget is said, once, to have no effect', async () => {
-    const { config, ask, warnings } = await start(() => ({ text: 'Hi' }));
-    const budgeted = gatewayWith(`${config}[heart]\ndaily_usd = 0`);
-    await Promise.all([ask(), budgeted.ask(), budgeted.ask()]);
-    expect(warnings).toEqual([]);
-    expect(budgeted.warnings).toEqual([expect.stringContaining('does not enforce')]);
-  });
-
   test('the SDK drops a setting that a model does not take, and prints no warning', async () => {
     const { ask, requests } = await start([{ text: 'Hi' }], responses);
     const spies = (['log', 'info', 'warn'] as const).map((method) => vi.spyOn(console, method));

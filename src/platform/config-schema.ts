@@ -56,7 +56,11 @@ export type ModelConfig = z.output<typeof model>;
 const models = z.record(z.string(), model).superRefine((all, context) => {
   for (const [name, { fallback }] of Object.entries(all)) {
     if (fallback === undefined || (fallback !== name && Object.hasOwn(all, fallback))) continue;
-    context.addIssue({ code: 'custom', path: [name, 'fallback'], message: 'must name another [models.*] entry' });
+    context.addIssue({
+      code: 'custom',
+      path: [name, 'fallback'],
+      message: 'must name another [models.*] entry',
+    });
   }
 });
 

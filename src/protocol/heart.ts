@@ -17,7 +17,10 @@ export type Spend = z.output<typeof spend>;
 
 const usageReport = z.lazy(() => {
   const rows = z.array(spend.unwrap().extend({ name: z.string() }));
-  const days_left = z.number().nullable().describe('At the rate of the last 30 days. null if nothing is spent');
+  const days_left = z
+    .number()
+    .nullable()
+    .describe('At the rate of the last 30 days. null if nothing is spent');
   return z.object({
     since: z.string(),
     total: spend,

@@ -103,7 +103,12 @@ async function tryMesh(home: string): Promise<Finding> {
 }
 
 async function tryModel(host: Host, model: string): Promise<Finding> {
-  const request = { model, messages: [{ role: 'user' as const, text: 'Say OK.' }], maxTokens: 16, spender: { agent: 'doctor' } };
+  const request = {
+    model,
+    messages: [{ role: 'user' as const, text: 'Say OK.' }],
+    maxTokens: 16,
+    spender: { agent: 'doctor' },
+  };
   const signal = AbortSignal.timeout(MODEL_TIMEOUT_MS);
   const reply = await (await host.models()).generate(request, signal).catch((error) => {
     throw signal.aborted

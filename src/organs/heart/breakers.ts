@@ -36,7 +36,9 @@ function refusal(name: string, breaker: Breaker, nowMs: number): BreakerOpen | u
   const waitMs = refusesForMs(breaker, nowMs);
   if (waitMs === 0) return undefined;
   const isProbing = stateOf(breaker, nowMs) === 'half_open';
-  const next = isProbing ? 'Another call is trying it now' : `It lets one call try in ${formatDuration(waitMs)}`;
+  const next = isProbing
+    ? 'Another call is trying it now'
+    : `It lets one call try in ${formatDuration(waitMs)}`;
   return new BreakerOpen(
     `The breaker ${name} is open after ${count(breaker.failures, 'failure')} in a row. The last: ${breaker.cause}`,
     {

@@ -16,13 +16,32 @@ import type { Books, Hold, Ledger } from './ledger.ts';
 const GRACE_MS = 60_000;
 const [FIRST_PAUSE_MS, LONGEST_PAUSE_MS] = [10, 500];
 
-function costOf({ input_tokens, output_tokens, usd }: Usage): Pick<Charge, 'input_tokens' | 'output_tokens' | 'nanos'> {
+function costOf({
+  input_tokens,
+  output_tokens,
+  usd,
+}: Usage): Pick<Charge, 'input_tokens' | 'output_tokens' | 'nanos'> {
   return { input_tokens, output_tokens, nanos: usd === null ? null : toNanos(usd) };
 }
 
-export function chargeFor(spender: Spender, { model, usage, ms }: WorstCase, at: number, id = newId()): Charge {
+export function chargeFor(
+  spender: Spender,
+  { model, usage, ms }: WorstCase,
+  at: number,
+  id = newId(),
+): Charge {
   const { agent, workflow = null } = spender;
-  return { id, at, agent, workflow, model, ...costOf(usage), ms, lost: false, accounts: accountsOf(spender, at) };
+  return {
+    id,
+    at,
+    agent,
+    workflow,
+    model,
+    ...costOf(usage),
+    ms,
+    lost: false,
+    accounts: accountsOf(spender, at),
+  };
 }
 
 export function standingsOf(caps: readonly Cap[], books: Books): Standing[] {
@@ -62,7 +81,8 @@ export class LedgerBudgets implements Budgets {
 
   async reserve(spender: Spender, worstCase: WorstCase, signal?: AbortSignal): Promise<Reservation> {
     const { clock } = this.#host;
-    const owner = (this.#self ??= identify(process.pid) as ProcessId);
+    this.#self ??= identify(process.pid) as ProcessId;
+    const owner = this.#self;
     for (let pauseMs = FIRST_PAUSE_MS; ; pauseMs = Math.min(2 * pauseMs, LONGEST_PAUSE_MS)) {
       signal?.throwIfAborted();
       const now = clock.now();
@@ -71,7 +91,10 @@ export class LedgerBudgets implements Budgets {
       const ruling = await this.#ledger.reserve((books): Ruling & { hold?: Hold } => {
         const ruled = rule(worst, standingsOf(caps, books));
         if (ruled.verdict !== 'go') return ruled;
-        return { ...ruled, hold: { worst: { ...worst, ms: ruled.ms }, owner, expiresAt: now + ruled.ms + GRACE_MS } };
+        return {
+          ...ruled,
+          hold: { worst: { ...worst, ms: ruled.ms }, owner, expiresAt: now + ruled.ms + GRACE_MS },
+        };
       });
       if (ruling.verdict === 'refuse') throw ruling.error;
       if (ruling.verdict === 'go') {

@@ -1,10 +1,22 @@
 import type { Host, Organ } from '../../platform/host.ts';
+import { StoredBreakers } from './breakers.ts';
+import { LedgerBudgets } from './budgets.ts';
+import { SqliteLedger } from './sqlite-ledger.ts';
+import { usageHandlers } from './usage.ts';
 import { Vitals } from './vitals.ts';
 
 export function createOrgan(host: Host): Organ<'heart'> {
+  const ledger = new SqliteLedger(host.home);
   const vitals = new Vitals(host);
+  const budgets = new LedgerBudgets(host, ledger);
+  const breakers = new StoredBreakers(host, vitals);
+  const controller = { profile: async () => undefined, observe: async () => {} };
   return {
-    handlers: {},
-    dispose: async () => vitals.close(),
+    governor: { budgets, breakers, advisor: controller },
+    handlers: { ...breakers.handlers, ...usageHandlers(host, ledger, budgets, async () => []) },
+    async dispose() {
+      vitals.close();
+      await ledger.close();
+    },
   };
 }

@@ -30,9 +30,12 @@ export class SqliteLedger implements Ledger {
   readonly #store: Store;
   readonly #books: Books = {
     spent: (account) =>
-      this.#store.peek()?.get<Amounts>('SELECT usd, tokens, minutes FROM accounts WHERE name = ?', account) ?? NOTHING,
+      this.#store.peek()?.get<Amounts>('SELECT usd, tokens, minutes FROM accounts WHERE name = ?', account) ??
+      NOTHING,
     holds: () =>
-      (this.#store.peek()?.all<{ hold: string }>('SELECT hold FROM holds') ?? []).map(({ hold }) => JSON.parse(hold)),
+      (this.#store.peek()?.all<{ hold: string }>('SELECT hold FROM holds') ?? []).map(({ hold }) =>
+        JSON.parse(hold),
+      ),
   };
 
   constructor(home: string) {
@@ -62,7 +65,12 @@ export class SqliteLedger implements Ledger {
     const db = this.#store.open();
     const { id, at, agent, workflow, model, input_tokens, output_tokens, nanos, ms, lost, accounts } = charge;
     const row = [id, at, agent, workflow, model, input_tokens, output_tokens, nanos, ms, Number(lost)];
-    if (db.run('INSERT INTO charges VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO NOTHING', ...row) === 0)
+    if (
+      db.run(
+        'INSERT INTO charges VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO NOTHING',
+        ...row,
+      ) === 0
+    )
       return false;
     const { usd, tokens, minutes } = amountsOf(charge);
     db.run(
@@ -82,7 +90,9 @@ export class SqliteLedger implements Ledger {
   }
 
   async chargesAfter(seq: number, limit: number): Promise<Booked[]> {
-    const rows = this.#store.peek()?.all<Booked>('SELECT * FROM charges WHERE seq > ? ORDER BY seq LIMIT ?', seq, limit);
+    const rows = this.#store
+      .peek()
+      ?.all<Booked>('SELECT * FROM charges WHERE seq > ? ORDER BY seq LIMIT ?', seq, limit);
     return (rows ?? []).map((row) => ({ ...row, lost: Boolean(row.lost) }));
   }
 
@@ -103,7 +113,8 @@ export class SqliteLedger implements Ledger {
   }
 
   async raise(run: string, limits: Limits): Promise<void> {
-    const sql = 'INSERT INTO raises VALUES (?, ?) ON CONFLICT DO UPDATE SET limits = json_patch(limits, excluded.limits)';
+    const sql =
+      'INSERT INTO raises VALUES (?, ?) ON CONFLICT DO UPDATE SET limits = json_patch(limits, excluded.limits)';
     this.#store.open().run(sql, run, JSON.stringify(limits));
   }
 

@@ -13,10 +13,19 @@ async function sumsSince(ledger: Ledger, sinceMs: number): Promise<Sums> {
 }
 
 /** What a call cost that was made elsewhere, by the price of the entry for that model, or else the listed one. */
-async function usdOf(host: Host, request: Request<'heart.record_usage'>, tokens: Tokens): Promise<number | null> {
+async function usdOf(
+  host: Host,
+  request: Request<'heart.record_usage'>,
+  tokens: Tokens,
+): Promise<number | null> {
   const { model, provider } = request;
-  const [, entry] = Object.entries(host.config().models).find(([name, entry]) => [name, entry.model].includes(model)) ?? [];
-  return priceOf(tokens, entry ? tariffOf(entry) : { model, seller: { providerId: provider } }, host.clock.now());
+  const [, entry] =
+    Object.entries(host.config().models).find(([name, entry]) => [name, entry.model].includes(model)) ?? [];
+  return priceOf(
+    tokens,
+    entry ? tariffOf(entry) : { model, seller: { providerId: provider } },
+    host.clock.now(),
+  );
 }
 
 export function usageHandlers(
@@ -35,7 +44,9 @@ export function usageHandlers(
         ...Object.keys(heart.workflows).map((name) => ({ kind: 'workflow', name }) as const),
         ...Object.keys(heart.agents).map((name) => ({ kind: 'agent', name }) as const),
       ];
-      const caps = owners.flatMap((owner) => standingCaps(heart, owner, now)).filter(({ account }) => account);
+      const caps = owners
+        .flatMap((owner) => standingCaps(heart, owner, now))
+        .filter(({ account }) => account);
       const shown = await sumsSince(ledger, startOf(lookback_days));
       return usageReport({
         now,
@@ -51,7 +62,12 @@ export function usageHandlers(
       const tokens = { input_tokens, output_tokens, cache_read_tokens: 0, cache_write_tokens: 0 };
       const usd = request.usd ?? (await usdOf(host, request, tokens));
       const call = { model: host.secrets.redact(model), usage: { ...tokens, usd }, ms: 0 };
-      const charge = chargeFor({ agent: host.secrets.redact(organ) }, call, host.clock.now(), request.id ?? context.id);
+      const charge = chargeFor(
+        { agent: host.secrets.redact(organ) },
+        call,
+        host.clock.now(),
+        request.id ?? context.id,
+      );
       return { id: charge.id, usd, duplicate: !(await ledger.record(charge)) };
     },
   };

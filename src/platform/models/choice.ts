@@ -26,7 +26,11 @@ export function modelOfTier(menu: Menu, asked: string, preferred: Tier | null | 
 /** The first model in the chain of fallbacks whose breaker admits a call. */
 export async function admittedModel(menu: Menu, first: string, breakers: Breakers): Promise<string> {
   const refusals = new Map<string, BreakerOpen>();
-  for (let name: string | undefined = first; name !== undefined && !refusals.has(name); name = entryOf(menu, name).fallback) {
+  for (
+    let name: string | undefined = first;
+    name !== undefined && !refusals.has(name);
+    name = entryOf(menu, name).fallback
+  ) {
     try {
       await breakers.admit(`model:${name}`);
       return name;
@@ -35,5 +39,7 @@ export async function admittedModel(menu: Menu, first: string, breakers: Breaker
       refusals.set(name, error);
     }
   }
-  throw [...refusals.values()].reduce((soonest, each) => (each.retryAfterMs < soonest.retryAfterMs ? each : soonest));
+  throw [...refusals.values()].reduce((soonest, each) =>
+    each.retryAfterMs < soonest.retryAfterMs ? each : soonest,
+  );
 }

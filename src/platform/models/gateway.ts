@@ -3,18 +3,21 @@ import type { Gateway } from '../../protocol/models.ts';
 import type { Host } from '../host.ts';
 import { type Endpoint, findEndpoint } from './endpoint.ts';
 import { Failures } from './failures.ts';
+import { mayBeBilled, type Permit, type Prepared, permit } from './governed.ts';
 import { PROVIDERS } from './providers.ts';
 import { readReply } from './reply.ts';
 import { toSdkCall } from './request.ts';
 import type { SdkResult } from './sdk.ts';
 import { type HttpResponse, post } from './transport.ts';
 import { tariffOf } from './usage.ts';
-import { mayBeBilled, type Permit, type Prepared, permit } from './governed.ts';
 
 type Target = Prepared & { endpoint: Endpoint };
 
 /** The SDK writes the request and reads the response. The exchange in between is ours, and so are its errors. */
-async function exchange({ target: { endpoint }, call, fail }: Permit<Target>, failures: Failures): Promise<SdkResult> {
+async function exchange(
+  { target: { endpoint }, call, fail }: Permit<Target>,
+  failures: Failures,
+): Promise<SdkResult> {
   let response: HttpResponse | undefined;
   let wasSent = false;
 
@@ -53,7 +56,9 @@ async function exchange({ target: { endpoint }, call, fail }: Permit<Target>, fa
   }
 }
 
-export function createGateway(host: Pick<Host, 'home' | 'config' | 'secrets' | 'clock' | 'governor'>): Gateway {
+export function createGateway(
+  host: Pick<Host, 'home' | 'config' | 'secrets' | 'clock' | 'governor'>,
+): Gateway {
   return {
     async generate(request, signal) {
       signal?.throwIfAborted();
@@ -72,7 +77,12 @@ export function createGateway(host: Pick<Host, 'home' | 'config' | 'secrets' | '
       const { target, regulated } = granted;
       const result = await exchange(granted, new Failures(target.endpoint, host));
       const usage = await granted.succeed(result.usage);
-      return { model: target.endpoint.model, ...readReply(result), usage, ...(regulated.length > 0 && { regulated }) };
+      return {
+        model: target.endpoint.model,
+        ...readReply(result),
+        usage,
+        ...(regulated.length > 0 && { regulated }),
+      };
     },
   };
 }

@@ -51,14 +51,20 @@ export function mayBeBilled(status: number | undefined): boolean {
 }
 
 function hibernating(agent: string, { rationale }: Profile): OverBudget {
-  return new OverBudget('hibernating', `The agent ${agent} hibernates, and calls no model. ${rationale.join(' ')}`, {
-    hint: `Give it money: autonomic heart credit ${quoted(agent)} USD`,
-  });
+  return new OverBudget(
+    'hibernating',
+    `The agent ${agent} hibernates, and calls no model. ${rationale.join(' ')}`,
+    {
+      hint: `Give it money: autonomic heart credit ${quoted(agent)} USD`,
+    },
+  );
 }
 
 function observationsOf({ input_tokens, output_tokens }: Usage, limit: number | undefined): Observation[] {
   const used = input_tokens + output_tokens;
-  return limit && input_tokens > 0 ? [{ kind: 'turn' }, { kind: 'context', used, limit }] : [{ kind: 'turn' }];
+  return limit && input_tokens > 0
+    ? [{ kind: 'turn' }, { kind: 'context', used, limit }]
+    : [{ kind: 'turn' }];
 }
 
 async function reserveFor<Target extends Prepared>(
@@ -76,12 +82,17 @@ async function reserveFor<Target extends Prepared>(
     maxOutputTokens = allowed;
     regulated.push(`The reply was held to ${allowed} tokens.`);
   }
-  if (maxOutputTokens === undefined && (await budgets.isCapped(spender))) maxOutputTokens = DEFAULT_MAX_TOKENS;
+  if (maxOutputTokens === undefined && (await budgets.isCapped(spender)))
+    maxOutputTokens = DEFAULT_MAX_TOKENS;
 
   const pricedAt = clock.now();
   const mostOutput = (maxOutputTokens ?? DEFAULT_MAX_TOKENS) + moreOutputTokens;
   const worst = await worstUsage(mostInputTokens(call) + moreInputTokens, mostOutput, tariff, pricedAt);
-  const { cutOff, settle } = await budgets.reserve(spender, { model, usage: worst, ms: timeoutMs }, call.abortSignal);
+  const { cutOff, settle } = await budgets.reserve(
+    spender,
+    { model, usage: worst, ms: timeoutMs },
+    call.abortSignal,
+  );
 
   const timeIsUp = new AbortController();
   const disarm = cutOff && clock.at(clock.now() + cutOff.afterMs, () => timeIsUp.abort(cutOff.error));
@@ -119,9 +130,11 @@ export async function permit<Target extends Prepared>(
   try {
     const granted = await reserveFor(governor, clock, intent, model);
     const { regulated } = granted;
-    if (preferred !== asked) regulated.unshift(`The cheaper model "${preferred}" took the place of "${asked}".`);
+    if (preferred !== asked)
+      regulated.unshift(`The cheaper model "${preferred}" took the place of "${asked}".`);
     if (regulated.length > 0) regulated.push(...(profile?.rationale ?? []));
-    if (model !== preferred) regulated.push(`The model "${model}" took over, as the breaker of "${preferred}" is open.`);
+    if (model !== preferred)
+      regulated.push(`The model "${model}" took over, as the breaker of "${preferred}" is open.`);
     return granted;
   } catch (error) {
     await governor.breakers.report(`model:${model}`, { outcome: 'neutral' });

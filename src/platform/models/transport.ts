@@ -11,7 +11,11 @@ export interface HttpResponse {
  * Waits for as long as the signal allows, and follows no redirect. `fetch` would give up after five
  * minutes, which a local model can need, and would take an `x-api-key` header along to another host.
  */
-export async function post(url: URL, { headers, body, signal }: RequestInit, onSent: () => void): Promise<HttpResponse> {
+export async function post(
+  url: URL,
+  { headers, body, signal }: RequestInit,
+  onSent: () => void,
+): Promise<HttpResponse> {
   const { request } = await (url.protocol === 'https:' ? import('node:https') : import('node:http'));
   const options = {
     method: 'POST',

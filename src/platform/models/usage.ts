@@ -50,8 +50,16 @@ function counted(tokens = 0): number {
 }
 
 /** The SDK has evened out the providers' ways of counting: its totals include cached and thinking tokens. */
-export async function meter({ inputTokens, outputTokens }: SdkResult['usage'], tariff: Tariff, atMs: number): Promise<Usage> {
-  const [total, cacheRead, cacheWrite] = [counted(inputTokens.total), counted(inputTokens.cacheRead), counted(inputTokens.cacheWrite)];
+export async function meter(
+  { inputTokens, outputTokens }: SdkResult['usage'],
+  tariff: Tariff,
+  atMs: number,
+): Promise<Usage> {
+  const [total, cacheRead, cacheWrite] = [
+    counted(inputTokens.total),
+    counted(inputTokens.cacheRead),
+    counted(inputTokens.cacheWrite),
+  ];
   const cached = cacheRead + cacheWrite;
   const tokens = {
     // A total below its cached part comes from a server that counts the two apart.
@@ -71,7 +79,12 @@ export function mostInputTokens({ prompt, tools, responseFormat }: SdkCall): num
 }
 
 /** So many tokens at the dearest rate that they can have, which for input may be that of a write to the cache. */
-export async function worstUsage(input_tokens: number, output_tokens: number, tariff: Tariff, atMs: number): Promise<Usage> {
+export async function worstUsage(
+  input_tokens: number,
+  output_tokens: number,
+  tariff: Tariff,
+  atMs: number,
+): Promise<Usage> {
   const plain = { input_tokens, output_tokens, cache_read_tokens: 0, cache_write_tokens: 0 };
   const usd = await priceOf(plain, tariff, atMs);
   const ifCached = await priceOf({ ...plain, cache_write_tokens: input_tokens }, tariff, atMs);

@@ -7,6 +7,7 @@ import type { Audit } from '../../protocol/spine.ts';
 import { bodyPresenters } from './present-body.ts';
 import { eventPresenters } from './present-events.ts';
 import { guardPresenters } from './present-guard.ts';
+import { heartPresenters } from './present-heart.ts';
 import { presentRun, presentTriggers, statusLabel } from './present-run.ts';
 import { sandboxPresenters } from './present-sandbox.ts';
 import { scanPresenters } from './present-scan.ts';
@@ -66,6 +67,7 @@ const PRESENTERS: Presenters = {
   ...eventPresenters,
   ...bodyPresenters,
   ...guardPresenters,
+  ...heartPresenters,
   ...scanPresenters,
   ...sandboxPresenters,
   'body.init': ({ home, created }) =>

@@ -17,10 +17,17 @@ export type Ruling =
   | { verdict: 'wait' }
   | { verdict: 'refuse'; error: AutonomicError };
 
-export function standingOf(cap: Cap, spent: (account: string) => Amounts, holds: readonly Charge[]): Standing {
+export function standingOf(
+  cap: Cap,
+  spent: (account: string) => Amounts,
+  holds: readonly Charge[],
+): Standing {
   const { account, unit } = cap;
   if (account === undefined) return { ...cap, spent: 0, held: 0 };
-  const held = holds.reduce((sum, hold) => sum + (hold.accounts.includes(account) ? amountsOf(hold)[unit] : 0), 0);
+  const held = holds.reduce(
+    (sum, hold) => sum + (hold.accounts.includes(account) ? amountsOf(hold)[unit] : 0),
+    0,
+  );
   return { ...cap, spent: spent(account)[unit], held };
 }
 
@@ -55,9 +62,14 @@ function overBudget(cap: Standing, need: number, message: string): OverBudget {
 
 function shortfall(cap: Standing, need: number, { model, output_tokens }: Charge): OverBudget {
   const say = (amount: number): string => formatAmount(inUnit(amount, cap.unit), cap.unit);
-  const state = cap.spent === 0 ? `is ${say(cap.limit)}` : `has ${say(leftOf(cap))} left of ${say(cap.limit)}`;
+  const state =
+    cap.spent === 0 ? `is ${say(cap.limit)}` : `has ${say(leftOf(cap))} left of ${say(cap.limit)}`;
   const want = cap.unit === 'minutes' ? 'time' : `up to ${say(need)} (with max_tokens at ${output_tokens})`;
-  return overBudget(cap, need, `The next call to the model "${model}" needs ${want}, and ${nameOf(cap)} ${state}`);
+  return overBudget(
+    cap,
+    need,
+    `The next call to the model "${model}" needs ${want}, and ${nameOf(cap)} ${state}`,
+  );
 }
 
 function unpriced({ model }: Charge, cap: Cap): AutonomicError {
@@ -77,7 +89,9 @@ export function rule(worst: Charge, standings: readonly Standing[]): Ruling {
   const ms = Math.min(worst.ms, timeCap ? leftOf(timeCap) : Infinity);
   const needs = { ...amountsOf(worst), minutes: Math.min(worst.ms, LEAST_MS) };
   const endOf = (cap: Cap): number => renewalFor(cap, needs[cap.unit]) ?? Number.MAX_VALUE;
-  const [longest] = standings.filter((cap) => needs[cap.unit] > leftOf(cap)).sort((a, b) => endOf(b) - endOf(a));
+  const [longest] = standings
+    .filter((cap) => needs[cap.unit] > leftOf(cap))
+    .sort((a, b) => endOf(b) - endOf(a));
   if (longest) return { verdict: 'refuse', error: shortfall(longest, needs[longest.unit], worst) };
 
   const takes = { ...needs, minutes: ms };

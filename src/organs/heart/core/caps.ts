@@ -1,4 +1,12 @@
-import { type Caps, type Limits, type Period, type RunBudget, type Spender, UNITS, type Unit } from '../../../protocol/budgets.ts';
+import {
+  type Caps,
+  type Limits,
+  type Period,
+  type RunBudget,
+  type Spender,
+  UNITS,
+  type Unit,
+} from '../../../protocol/budgets.ts';
 import { accountOf, type Owner, ownersOf, renewalOf, SPANS } from './accounts.ts';
 import { toNanos } from './money.ts';
 
@@ -50,8 +58,18 @@ function listCaps(owner: Owner, caps: Caps, place: string, nowMs: number): Cap[]
     for (const unit of UNITS) {
       const limit = caps[`${period}_${unit}`];
       if (limit === undefined) continue;
-      const over = period !== 'call' && { account: accountOf(owner, period, nowMs), renewsAt: renewalOf(period, nowMs) };
-      listed.push({ owner, period, unit, limit: whole(limit, unit), ...over, setting: `${period}_${unit} ${place}` });
+      const over = period !== 'call' && {
+        account: accountOf(owner, period, nowMs),
+        renewsAt: renewalOf(period, nowMs),
+      };
+      listed.push({
+        owner,
+        period,
+        unit,
+        limit: whole(limit, unit),
+        ...over,
+        setting: `${period}_${unit} ${place}`,
+      });
     }
   }
   return listed;
@@ -63,7 +81,12 @@ export function standingCaps(settings: BudgetSettings, owner: Owner, nowMs: numb
 }
 
 /** A raise stands above all. Otherwise the strictest holds, and config.toml speaks of outermost runs only. */
-export function runLimits(settings: BudgetSettings, spender: Spender, run: RunBudget, raised: Limits): Limits {
+export function runLimits(
+  settings: BudgetSettings,
+  spender: Spender,
+  run: RunBudget,
+  raised: Limits,
+): Limits {
   const isOutermost = (spender.runs?.[0] ?? run).id === run.id;
   const standing = isOutermost ? ownersOf(spender).map((owner) => written(settings, owner)) : [];
   const limits: Limits = {};
@@ -76,7 +99,12 @@ export function runLimits(settings: BudgetSettings, spender: Spender, run: RunBu
 }
 
 /** Every cap on a spender's next call. `runs` have their `runLimits`, of which the spine keeps the minutes. */
-export function capsOn(spender: Spender, runs: readonly RunBudget[], settings: BudgetSettings, nowMs: number): Cap[] {
+export function capsOn(
+  spender: Spender,
+  runs: readonly RunBudget[],
+  settings: BudgetSettings,
+  nowMs: number,
+): Cap[] {
   const { enabled = true, ceiling } = settings.token_budget;
   const caps = [
     ...ownersOf(spender).flatMap((owner) => standingCaps(settings, owner, nowMs)),
@@ -91,7 +119,13 @@ export function capsOn(spender: Spender, runs: readonly RunBudget[], settings: B
     for (const unit of ['usd', 'tokens'] as const) {
       const limit = limits?.[unit];
       if (limit !== undefined)
-        caps.push({ owner, period: 'run', unit, limit: whole(limit, unit), account: accountOf(owner, 'total', nowMs) });
+        caps.push({
+          owner,
+          period: 'run',
+          unit,
+          limit: whole(limit, unit),
+          account: accountOf(owner, 'total', nowMs),
+        });
     }
   }
   return caps;

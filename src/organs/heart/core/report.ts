@@ -34,7 +34,9 @@ function perDay(amount: number, sinceMs: number, nowMs: number): number {
 }
 
 function burnOf(recent: Sums, { kind, name }: Owner, unit: Unit, nowMs: number): number {
-  const sum = total(kind === 'workflow' || kind === 'agent' ? recent[kind].filter((each) => each.name === name) : recent.day);
+  const sum = total(
+    kind === 'workflow' || kind === 'agent' ? recent[kind].filter((each) => each.name === name) : recent.day,
+  );
   const amount = { usd: sum.nanos, tokens: sum.input_tokens + sum.output_tokens, minutes: sum.ms }[unit];
   return perDay(inUnit(amount, unit), sum.since, nowMs);
 }
@@ -56,7 +58,8 @@ export function usageReport(facts: {
   const { now, since, shown, recent, standings, balances } = facts;
   const rows = (sums: readonly Sum[]): UsageReport['by_day'] =>
     sums.flatMap((sum) => (sum.name === null ? [] : [{ name: sum.name, ...spendOf(sum) }]));
-  const dearestFirst = (sums: readonly Sum[]): UsageReport['by_day'] => rows(sums).sort((a, b) => b.usd - a.usd);
+  const dearestFirst = (sums: readonly Sum[]): UsageReport['by_day'] =>
+    rows(sums).sort((a, b) => b.usd - a.usd);
   const budgets = standings.map(({ owner, period, unit, limit, spent, held, renewsAt }) => {
     const left = inUnit(Math.max(0, limit - spent - held), unit);
     return {
@@ -72,7 +75,9 @@ export function usageReport(facts: {
       renews_at: renewsAt === undefined ? undefined : new Date(renewsAt).toISOString(),
     };
   });
-  const overall = budgets.flatMap(({ scope, days_left }) => (scope === 'all' && days_left !== null ? [days_left] : []));
+  const overall = budgets.flatMap(({ scope, days_left }) =>
+    scope === 'all' && days_left !== null ? [days_left] : [],
+  );
   return {
     since: new Date(since).toISOString(),
     total: spendOf(total(shown.day)),
