@@ -6,7 +6,7 @@ import type { Limits, RunBudget, Spender } from '../../protocol/budgets.ts';
 import { messageOf } from '../../protocol/errors.ts';
 import type { Budgets, Reservation, WorstCase } from '../../protocol/governor.ts';
 import type { Usage } from '../../protocol/models.ts';
-import { accountsOf, type Charge } from './core/accounts.ts';
+import { accountsOf, amountsOf, type Charge } from './core/accounts.ts';
 import { outOfTime, type Ruling, rule, type Standing, standingOf } from './core/afford.ts';
 import { type Cap, capsOn, runLimits } from './core/caps.ts';
 import { toNanos } from './core/money.ts';
@@ -100,17 +100,24 @@ export class LedgerBudgets implements Budgets {
       if (ruling.verdict === 'go') {
         const { ms, timeCap } = ruling;
         const cutOff = timeCap && { afterMs: ms, error: outOfTime(timeCap, ms) };
-        return { cutOff, settle: (cost) => this.#settle(worst, cost) };
+        return { cutOff, settle: (cost) => this.#settle(worst, cost, caps) };
       }
       await this.chargeLost();
       await sleep(clock, pauseMs);
     }
   }
 
-  async #settle(worst: Charge, cost: Usage | 'lost' | 'unspent'): Promise<void> {
+  async #settle(worst: Charge, cost: Usage | 'lost' | 'unspent', caps: readonly Cap[]): Promise<void> {
     const ms = Math.max(0, this.#host.clock.now() - worst.at);
     const charge =
       cost === 'unspent' ? undefined : { ...worst, ms, ...(cost === 'lost' ? { lost: true } : costOf(cost)) };
+    const isOver = ({ unit }: Cap): boolean =>
+      unit !== 'minutes' && !!charge && amountsOf(charge)[unit] > amountsOf(worst)[unit];
+    if (caps.some(isOver)) {
+      this.#host.warn(
+        `The model "${worst.model}" counted more than was reserved for a call, so a budget may be overspent. Does its server obey max_tokens?`,
+      );
+    }
     // The reply is paid for, so it is not thrown away. Its hold stays, and keeps the budget.
     await this.#ledger
       .settle(worst.id, charge)
