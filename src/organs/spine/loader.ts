@@ -66,7 +66,7 @@ function usesIn({ value }: Source): string[] {
 
 async function scheduleFaults({ value }: Source): Promise<Fault[]> {
   const on = isObject(value) && value.on !== undefined ? check(trigger, value.on).value : undefined;
-  return on?.schedule === undefined ? [] : (await import('./schedules.ts')).checkSchedule(on);
+  return on?.schedule === undefined ? [] : (await import('../../platform/schedules.ts')).checkSchedule(on);
 }
 
 async function assemble(given: string | Source, cwd: string, host: Place): Promise<Bundle> {

@@ -58,7 +58,7 @@ export class Triggers {
 
   /** Fires each schedule whose time has come: once, however many times have passed. Gives the ids of the runs. */
   async strike(): Promise<string[]> {
-    const { lastTime, nextTime } = await import('./schedules.ts');
+    const { lastTime, nextTime } = await import('../../platform/schedules.ts');
     const now = this.#host.clock.now();
     const struck = (await this.#journal.triggers.files()).map((due) => {
       if (!due.live || due.nextAt === undefined || due.nextAt > now) return [];

@@ -1,7 +1,7 @@
 import { Cron } from 'croner';
-import { messageOf } from '../../protocol/errors.ts';
-import type { Fault } from '../../protocol/validation.ts';
-import type { Trigger } from '../../protocol/workflow.ts';
+import { messageOf } from '../protocol/errors.ts';
+import type { Fault } from '../protocol/validation.ts';
+import type { Trigger } from '../protocol/workflow.ts';
 
 /** Not the machine's zone, on which the processes that share a home need not agree. */
 const DEFAULT_ZONE = 'UTC';
