@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { capKeys } from '../protocol/budgets.ts';
-import { TIERS } from '../protocol/homeostasis.ts';
+import { TIERS, thresholdSettings } from '../protocol/homeostasis.ts';
 import { policySettings } from '../protocol/immune.ts';
 import { microvmSettings } from '../protocol/microvm.ts';
 import { sandboxKind } from '../protocol/muscle.ts';
@@ -110,6 +110,7 @@ export const configSchema = z.strictObject({
       failures: count.default(5),
       cooldown_secs: z.number().positive().max(86_400).default(30),
     }),
+    homeostasis: thresholdSettings,
     max_repeats: z.int().min(2).default(4),
     schedule: table({ enabled: flag, cron: text }),
     token_budget: table({ enabled: flag, ceiling: count.optional() }),

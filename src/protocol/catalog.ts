@@ -1,6 +1,7 @@
 import type * as z from 'zod';
 import { bodyOperations } from './body.ts';
 import { heartOperations } from './heart.ts';
+import { homeostasisOperations } from './homeostasis.ts';
 import { immuneOperations } from './immune.ts';
 import { microvmOperations } from './microvm.ts';
 import { muscleOperations } from './muscle.ts';
@@ -29,7 +30,7 @@ export const ORGANS = {
   heart: {
     summary: 'Budgets, circuit breakers, homeostasis and upkeep',
     needs: ['nerves'],
-    operations: heartOperations,
+    operations: { ...heartOperations, ...homeostasisOperations },
   },
   nerves: { summary: 'Events and the bus', needs: [], operations: nervesOperations },
   body: { summary: 'Set-up, health and supervision', needs: [], operations: bodyOperations },

@@ -1,6 +1,7 @@
 import type { Host, Organ } from '../../platform/host.ts';
 import { StoredBreakers } from './breakers.ts';
 import { LedgerBudgets } from './budgets.ts';
+import { Controller, homeostasisHandlers } from './controller.ts';
 import { SqliteLedger } from './sqlite-ledger.ts';
 import { usageHandlers } from './usage.ts';
 import { Vitals } from './vitals.ts';
@@ -10,10 +11,14 @@ export function createOrgan(host: Host): Organ<'heart'> {
   const vitals = new Vitals(host);
   const budgets = new LedgerBudgets(host, ledger);
   const breakers = new StoredBreakers(host, vitals);
-  const controller = { profile: async () => undefined, observe: async () => {} };
+  const controller = new Controller(host, vitals, ledger);
   return {
     governor: { budgets, breakers, advisor: controller },
-    handlers: { ...breakers.handlers, ...usageHandlers(host, ledger, budgets, async () => []) },
+    handlers: {
+      ...breakers.handlers,
+      ...usageHandlers(host, ledger, budgets, () => controller.balances()),
+      ...homeostasisHandlers(host, controller),
+    },
     async dispose() {
       vitals.close();
       await ledger.close();

@@ -1,18 +1,24 @@
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
 import { within } from '../../platform/clock.ts';
-import { Database } from '../../platform/database.ts';
-import { homeFolder } from '../../platform/home.ts';
+import type { Database } from '../../platform/database.ts';
 import type { Host } from '../../platform/host.ts';
 import { newId } from '../../platform/ids.ts';
 import { asOrgan } from '../../platform/operator.ts';
 import { inRounds } from '../../platform/rounds.ts';
 import { messageOf } from '../../protocol/errors.ts';
 import type { JsonObject } from '../../protocol/json.ts';
+import { Store } from './store.ts';
 
 const MIGRATIONS = [
   `CREATE TABLE breakers (name TEXT PRIMARY KEY, state TEXT NOT NULL) STRICT, WITHOUT ROWID;
-   CREATE TABLE outbox (n INTEGER PRIMARY KEY, id TEXT NOT NULL, event TEXT NOT NULL, payload TEXT NOT NULL) STRICT;`,
+   CREATE TABLE outbox (n INTEGER PRIMARY KEY, id TEXT NOT NULL, event TEXT NOT NULL, payload TEXT NOT NULL) STRICT;
+   CREATE TABLE agents (
+     name TEXT PRIMARY KEY, mode TEXT NOT NULL, has_balance INTEGER NOT NULL, changed_ms REAL NOT NULL,
+     due_ms REAL, state TEXT NOT NULL
+   ) STRICT;
+   CREATE INDEX agents_due ON agents (due_ms) WHERE due_ms IS NOT NULL;
+   CREATE TABLE seen (agent TEXT, key TEXT, heard_ms REAL, PRIMARY KEY (agent, key)) STRICT, WITHOUT ROWID;
+   CREATE TABLE ledger_cursor (seq INTEGER NOT NULL) STRICT;
+   INSERT INTO ledger_cursor VALUES (0);`,
 ];
 
 /** An event that takes longer to publish holds up no work. It stays in the outbox. */
@@ -23,25 +29,21 @@ export type Announce = (event: string, payload: JsonObject) => void;
 /** The store of what is advice: breakers, and the state of each agent. */
 export class Vitals {
   readonly #host: Host;
-  #db: Database | undefined;
+  readonly #store: Store;
 
   constructor(host: Host) {
     this.#host = host;
+    this.#store = new Store(host.home, 'vitals.db', MIGRATIONS);
   }
 
-  #open(): Database {
-    this.#db ??= new Database(join(homeFolder(this.#host.home, 'data', 'heart'), 'vitals.db'), MIGRATIONS);
-    return this.#db;
-  }
-
-  /** Nothing until the first change, so that a home where all is well pays for no file. */
+  /** Nothing until the first change. */
   peek(): Database | undefined {
-    return this.#db || existsSync(join(this.#host.home, 'data/heart/vitals.db')) ? this.#open() : undefined;
+    return this.#store.peek();
   }
 
   /** One transaction, with the events that it announces. */
   async change<Result>(work: (db: Database, announce: Announce) => Result): Promise<Result> {
-    const db = this.#open();
+    const db = this.#store.open();
     let hasNews = false;
     const announce: Announce = (event, payload) => {
       hasNews = true;
@@ -66,7 +68,7 @@ export class Vitals {
       );
       for (const { id, event, payload } of rows ?? []) {
         await this.#host.call('nerves.publish', { id, event, payload: JSON.parse(payload) }, { caller });
-        this.#db?.run('DELETE FROM outbox WHERE id = ?', id);
+        this.peek()?.run('DELETE FROM outbox WHERE id = ?', id);
       }
     } catch (error) {
       this.#host.warn(`Heart will publish its events later: ${messageOf(error)}`);
@@ -84,7 +86,6 @@ export class Vitals {
   }
 
   close(): void {
-    this.#db?.close();
-    this.#db = undefined;
+    this.#store.close();
   }
 }

@@ -112,7 +112,8 @@ export class WorkflowFolder {
           ? before.since
           : Math.min(Math.floor(stat.ctimeMs), clock.now());
       let nextAt = canonical(before?.on) === canonical(on) ? old?.nextAt : undefined;
-      if (on.schedule !== undefined) nextAt ??= (await import('../../platform/schedules.ts')).nextTime(on, clock.now());
+      if (on.schedule !== undefined)
+        nextAt ??= (await import('../../platform/schedules.ts')).nextTime(on, clock.now());
       return [{ file, stamps, live: secrets.redact({ name, on, since }), nextAt }, secrets.redact(bundle)];
     } catch (error) {
       return [{ file, stamps, problem: secrets.redact(messageOf(error)) }];

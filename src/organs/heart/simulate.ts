@@ -1,0 +1,54 @@
+import { resolve } from 'node:path';
+import { readText } from '../../platform/files.ts';
+import type { Output, Request } from '../../protocol/catalog.ts';
+import { AutonomicError, messageOf, type Problem, refusal } from '../../protocol/errors.ts';
+import { type Thresholds, withThresholds } from '../../protocol/homeostasis.ts';
+import { type Checked, describeFaults } from '../../protocol/validation.ts';
+import { readEvent } from './core/homeostasis/events.ts';
+import { type Line, timeline } from './core/homeostasis/timeline.ts';
+
+const MOST_BYTES = 64 << 20;
+/** Each gives a profile, and the answer must fit in memory. */
+const MOST_LINES = 250_000;
+const PROBLEMS_SHOWN = 20;
+
+function readLine(text: string): Checked<Line> {
+  let json: Line;
+  try {
+    json = JSON.parse(text);
+  } catch (error) {
+    const hint = 'Write one event on each line';
+    return { faults: [{ path: [], message: `not JSON: ${messageOf(error)}`, hint }] };
+  }
+  const { value, faults } = readEvent(json);
+  if (faults) return { faults };
+  if (value.atMs === undefined) return { faults: [{ path: ['at'], message: 'is required' }] };
+  return { value: { ...value, atMs: value.atMs, at: json.at } };
+}
+
+function readLines(file: string, cwd: string): Line[] {
+  const lines: Line[] = [];
+  const problems: Problem[] = [];
+  for (const [index, text] of readText(resolve(cwd, file), MOST_BYTES).split('\n').entries()) {
+    if (text.trim() === '') continue;
+    const { value, faults = [] } = readLine(text.trim());
+    if (value) lines.push(value);
+    for (const { path, ...fault } of faults)
+      problems.push({ file, line: index + 1, path: path.join('.') || undefined, ...fault });
+    if (problems.length >= PROBLEMS_SHOWN) break;
+    if (lines.length > MOST_LINES)
+      throw new AutonomicError('invalid_input', `${file} has more than the limit of ${MOST_LINES} events`);
+  }
+  if (problems.length > 0) throw refusal('invalid_input', problems);
+  return lines;
+}
+
+export function simulate(
+  { file, ...given }: Request<'heart.simulate'>,
+  configured: Thresholds,
+  cwd: string,
+): Output<'heart.simulate'> {
+  const { thresholds, faults } = withThresholds(configured, given);
+  if (faults.length > 0) throw new AutonomicError('invalid_input', describeFaults(faults));
+  return timeline(readLines(file, cwd), thresholds);
+}
