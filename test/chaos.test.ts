@@ -11,7 +11,7 @@ import { client, storedToken } from './support/served.ts';
 
 const SEED = Number(process.env.CHAOS_SEED ?? 1);
 const RUNS = 200;
-const TARGETS = ['spine', 'muscle', 'immune', 'nerves', 'nats', 'body'];
+const TARGETS = ['spine', 'muscle', 'immune', 'heart', 'nerves', 'nats', 'body'];
 const EFFECTS = ['first', 'second', 'third'];
 
 /** Longer than any request waits, and shorter than body takes to step in. */
@@ -22,7 +22,7 @@ const FAULTS = [
   // Body takes half a minute to replace a frozen organ, so several are frozen at once.
   { kind: 'freeze', targets: ['muscle', 'nats'] },
   { kind: 'hang', targets: ['spine', 'immune', 'nerves'] },
-  { kind: 'freeze briefly', targets: ['spine', 'body'] },
+  { kind: 'freeze briefly', targets: ['spine', 'heart', 'body'] },
   { kind: 'freeze briefly', targets: ['muscle', 'nats'] },
 ];
 
@@ -91,10 +91,7 @@ test('no acknowledged run or event is lost, and no effect is repeated', { timeou
   });
 
   for (const [round, { kind, targets }] of faults.entries()) {
-    const numbers = Array.from(
-      { length: RUNS / faults.length },
-      (_, index) => round * (RUNS / faults.length) + index,
-    );
+    const numbers = [...Array(RUNS).keys()].filter((number) => number % faults.length === round);
     const pids = await Promise.all(targets.map(pidOf));
     const before = effects().length;
     await Promise.all(numbers.splice(0, numbers.length / 2).map(submit));

@@ -6,6 +6,7 @@ import { microvmSettings } from '../protocol/microvm.ts';
 import { sandboxKind } from '../protocol/muscle.ts';
 import { scanSettings } from '../protocol/scan.ts';
 import { syscallGroup } from '../protocol/seccomp.ts';
+import { days } from '../protocol/upkeep.ts';
 
 const text = z.string().optional();
 const flag = z.boolean().optional();
@@ -112,7 +113,13 @@ export const configSchema = z.strictObject({
     }),
     homeostasis: thresholdSettings,
     max_repeats: z.int().min(2).default(4),
-    schedule: table({ enabled: flag, cron: text }),
+    ping_secs: z.number().min(1).max(60).default(10),
+    schedule: table({ enabled: flag.default(true), cron: z.string().default('0 0 3 * * *') }),
+    retention: table({
+      runs_days: days.optional(),
+      payloads_days: days.optional(),
+      charges_days: days.min(31).default(400),
+    }),
     token_budget: table({ enabled: flag, ceiling: count.optional() }),
     server,
   }),

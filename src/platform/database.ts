@@ -54,6 +54,8 @@ export class Database {
     }
     this.#useWal();
     this.#sqlite.exec('PRAGMA synchronous = FULL');
+    // What is deleted is overwritten, so that nothing that was pruned lingers in a free page.
+    this.#sqlite.exec('PRAGMA secure_delete = ON');
     if (found === migrations.length) return;
     this.transaction(() => {
       // Another process may have got there first.

@@ -29,6 +29,10 @@ export interface Host {
   flagOutbox(): void;
   /** In a mesh: resolves once the organ has taken the events that the bus holds now, or within a minute. */
   caughtUp?(): Promise<void>;
+  /** In a mesh: the cursor up to which the organ's outbox has reached the bus and every organ that reads it. */
+  taken?(): Promise<string | undefined>;
+  /** Rejects if the organ takes no calls. It goes over the bus in a mesh, and is the organ's `health` otherwise. */
+  ping(organ: OrganName): Promise<'serving' | 'draining'>;
   /** A process that stays gives the same warning at most once a minute. */
   warn(message: string): void;
 }

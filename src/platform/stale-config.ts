@@ -4,13 +4,14 @@ import { configFile } from './home.ts';
 import { readMeshRecord } from './mesh-record.ts';
 import { readSettings } from './settings-file.ts';
 
-/** Stands for what config.toml says now. The guard's rules are left out, since it reads them for each command. */
+/** Stands for what config.toml says now. The guard's rules and heart's keys are left out, since edits of them are followed. */
 export function configDigest(home: string): string {
   try {
     const written = readSettings(configFile(home), (value) => ({ value }));
     const immune = { ...(isObject(written.immune) && written.immune), rules: undefined };
+    const heart = isObject(written.heart) ? written.heart.server : undefined;
     return createHash('sha256')
-      .update(canonical({ ...written, immune }))
+      .update(canonical({ ...written, immune, heart }))
       .digest('hex');
   } catch {
     return 'unreadable';

@@ -24,6 +24,10 @@ const organStatus = z.object({
   ]),
   pid: z.int().nullable(),
   restarts: z.int(),
+  ping: z
+    .lazy(() => z.object({ latency_ms: z.number().optional(), silent_since: z.string().optional() }))
+    .optional()
+    .describe("What came of heart's last ping, while heart is there to say"),
   last_error: z.object({ code: z.string(), message: z.string(), hint: z.string().optional() }).optional(),
 });
 export type OrganStatus = z.output<typeof organStatus>;

@@ -10,6 +10,7 @@ import type { CallContext, Operation } from './operation.ts';
 import { scanOperations } from './scan.ts';
 import { seccompOperations } from './seccomp.ts';
 import { spineOperations } from './spine.ts';
+import { upkeepOperations } from './upkeep.ts';
 
 /**
  * The one list of organs. The command line, both wirings, the supervisor and the HTTP API follow from it.
@@ -30,7 +31,7 @@ export const ORGANS = {
   heart: {
     summary: 'Budgets, circuit breakers, homeostasis and upkeep',
     needs: ['nerves'],
-    operations: { ...heartOperations, ...homeostasisOperations },
+    operations: { ...heartOperations, ...homeostasisOperations, ...upkeepOperations },
   },
   nerves: { summary: 'Events and the bus', needs: [], operations: nervesOperations },
   body: { summary: 'Set-up, health and supervision', needs: [], operations: bodyOperations },

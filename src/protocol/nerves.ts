@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { jsonObject } from './any-json.ts';
 import { eventId, eventName, eventPage } from './events.ts';
 import { following, operation } from './operation.ts';
+import { pruneOperation } from './upkeep.ts';
 
 const deadLetter = z.object({
   number: z.int(),
@@ -77,4 +78,5 @@ export const nervesOperations = {
     input: choice,
     output: z.object({ discarded: z.array(z.int()) }),
   }),
+  'nerves.prune': pruneOperation('old events that every organ has taken from the outbox'),
 };

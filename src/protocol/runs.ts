@@ -60,6 +60,7 @@ export type RunSummary = z.output<typeof runSummary>;
 
 export const runView = runSummary.extend({
   detached: z.literal(true).optional().describe('The call did not wait for it'),
+  erased_at: time.optional().describe('When its large payloads were erased'),
   nodes: z.record(z.string(), nodeView),
   waits: z.array(waitView).describe('What it waits for, its child runs included'),
   notice: z.string().optional().describe('What its owner should know about those waits'),
@@ -80,7 +81,13 @@ export const cause = z.object({
 });
 export type Cause = z.output<typeof cause>;
 
-export const SNAPSHOT = { format: 'autonomic.snapshot', version: 1 } as const;
+/** Version 2 added `erased`. A snapshot without it is still written as 1, which earlier releases read. */
+export const SNAPSHOT = { format: 'autonomic.snapshot', version: 2 } as const;
+
+const erasure = z.lazy(() =>
+  z.object({ at: time, remnants: jsonObject.describe('What stands in for each, by its field and hash') }),
+);
+export type Erasure = z.output<typeof erasure>;
 
 const snapshotEntry = z.object({ hash: z.string(), entry: jsonObject });
 
@@ -98,6 +105,7 @@ export const snapshot = z.object({
   ),
   journal: z.array(snapshotEntry),
   payloads: z.record(z.string(), z.string()).describe('Large values as JSON text, by hash'),
+  erased: erasure.optional().describe('The large values that were erased'),
   get children() {
     return z.array(snapshot);
   },

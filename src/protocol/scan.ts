@@ -3,6 +3,7 @@ import { jsonObject } from './any-json.ts';
 import { count } from './count.ts';
 import { EXIT } from './errors.ts';
 import { operation } from './operation.ts';
+import { pruneOperation } from './upkeep.ts';
 
 const ecosystem = z.enum(['npm', 'PyPI', 'crates.io', 'Go']);
 export type Ecosystem = z.output<typeof ecosystem>;
@@ -63,6 +64,7 @@ export function describeScan({ status, findings, package_count, files }: ScanRes
 const path = z.string().default('.').describe("A lockfile, or a project's folder");
 
 export const scanOperations = {
+  'immune.prune': pruneOperation('the advisories that were cached over 30 days ago'),
   'immune.lockfiles': operation({
     description: "List a project's lockfiles, each with a hash of its content",
     effect: 'read',

@@ -5,6 +5,7 @@ import { eventName, eventPage } from './events.ts';
 import { pastRuns, unreadRuns, verdict } from './immune.ts';
 import { operation } from './operation.ts';
 import { cause, type RunView, runStatus, runSummary, runView, snapshot } from './runs.ts';
+import { pruneOperation } from './upkeep.ts';
 
 const workflow = z
   .union([z.string(), jsonObject])
@@ -14,7 +15,16 @@ const node = z.string().describe('The waiting node');
 const record = z.string().describe('The id of a run, or a snapshot file');
 const cwd = z.string().optional().describe('The folder to work in (default: this one)');
 const request = z.string().optional().describe('Decide only this request, as `show` named it');
-const audit = z.object({ ok: z.boolean(), id: z.string(), entries: z.int(), problems: z.array(z.string()) });
+const audit = z.object({
+  ok: z.boolean(),
+  id: z.string(),
+  entries: z.int(),
+  problems: z.array(z.string()),
+  erased_at: z
+    .string()
+    .optional()
+    .describe('When its large payloads were erased. Only their hashes were checked'),
+});
 export type Audit = z.output<typeof audit>;
 
 const pastCommand = z.object({
@@ -286,4 +296,5 @@ export const spineOperations = {
     output: z.union([audit, runView]),
     exitCode: (result) => ('status' in result ? exitByStatus(result) : result.ok ? EXIT.done : EXIT.failed),
   }),
+  'spine.prune': pruneOperation('old runs with their workspaces, and old payloads and events'),
 };

@@ -46,6 +46,8 @@ export interface Place {
   forward?(name: string, input: unknown, context: CallContext): Promise<unknown> | undefined;
   bus?: Host['bus'];
   caughtUp?: Host['caughtUp'];
+  taken?: Host['taken'];
+  ping?: Host['ping'];
   onOutbox?(): void;
   /** The stages of an end, in order. Only `stop` has the first. */
   onStop?(): void;
@@ -112,6 +114,11 @@ export function hostOrgans(options: Options, place: Place): Hosted {
     );
   }
 
+  async function checkHealth(name: OrganName): Promise<'serving'> {
+    await (await organ(name)).health?.();
+    return 'serving';
+  }
+
   async function dispatch(name: string, input: unknown, context: CallContext): Promise<unknown> {
     if (closing) throw new AutonomicError('closed', `Cannot call ${name} after close()`);
     const request = admit(name, input, context);
@@ -152,6 +159,8 @@ export function hostOrgans(options: Options, place: Place): Hosted {
     call: call as Call,
     bus: place.bus,
     caughtUp: place.caughtUp,
+    taken: place.taken,
+    ping: place.ping ?? checkHealth,
     flagOutbox: () => place.onOutbox?.(),
     warn: (message) => warn(host.secrets.redact(message)),
   };

@@ -49,6 +49,7 @@ function tryHome(home: string): Finding {
 
 async function tryConfig(host: Host, context: CallContext): Promise<Finding> {
   const idle = idleKeys(host.config());
+  (await import('../../platform/upkeep-schedule.ts')).nextUpkeep(host, host.clock.now());
   // The guard reads its rules itself, and refuses any command while they are faulty.
   await host.call('immune.check', { command: 'true' }, context);
   return idle.length === 0
@@ -146,7 +147,23 @@ export async function examine(host: Host, context: CallContext): Promise<Checkup
       ? warning('commands run with no isolation', `Set muscle.default_sandbox = "seccomp" in ${file}.`)
       : ok(`a command ran in ${result.sandbox}`);
   });
-  checks.push(journal, sandbox);
+  const heart = await attempt(
+    'heart',
+    `Check the files in ${join(host.home, 'data', 'heart')}.`,
+    async () => {
+      await host.call('heart.usage', { lookback_days: 1 }, context);
+      const open = (await host.call('heart.breakers', {}, context)).breakers.filter(
+        ({ opened_at }) => opened_at,
+      );
+      return open.length === 0
+        ? ok('its ledger and breakers can be read')
+        : warning(
+            `open breakers: ${open.map(({ name }) => name).join(', ')}`,
+            'See: autonomic heart breakers',
+          );
+    },
+  );
+  checks.push(journal, heart, sandbox);
   if (sandbox.status !== 'failed') {
     const tryGit = async (): Promise<Finding> =>
       ok((await tryCommand(host, context, 'git --version')).stdout.trim());

@@ -1,4 +1,4 @@
-import { existsSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { configFile, homeFolder } from '../../platform/home.ts';
 
@@ -20,6 +20,10 @@ const CONFIG = `# Autonomic works without any of this. After a change, try it wi
 # model = "qwen3"
 # usd_per_million_input = 0
 # usd_per_million_output = 0
+
+# What all model calls together may cost. Also: monthly_usd, run_usd, daily_tokens and more.
+# [heart]
+# daily_usd = 5
 
 # [muscle]
 # default_sandbox = "seccomp"       # or none, which isolates nothing
@@ -46,12 +50,25 @@ const CONFIG = `# Autonomic works without any of this. After a change, try it wi
 # verdict = "deny"                  # or ask
 `;
 
+const RETENTION = `[heart.retention]
+runs_days = 90                      # a run that has ended, with its workspace
+payloads_days = 30                  # its large inputs and outputs, and the content of events
+`;
+
+/** A home that has a history already is not put under a retention that nobody chose. */
+function retentionFor(home: string): string {
+  const isNew = readdirSync(join(home, 'data')).length === 0;
+  const heading =
+    '# How long the nightly clean-up keeps things. Without these keys, for ever. Try: autonomic heart gc --dry-run';
+  return `\n${heading}\n${isNew ? RETENTION : RETENTION.replace(/^(?=.)/gm, '# ')}`;
+}
+
 /** Returns what it made. */
 export function initHome(home: string): string[] {
   const folders = FOLDERS.filter((name) => !existsSync(join(home, name)));
   for (const name of folders) homeFolder(home, name);
   const created = folders.map((name) => `${name}/`);
   if (existsSync(configFile(home))) return created;
-  writeFileSync(configFile(home), CONFIG, { flag: 'wx', mode: 0o600 });
+  writeFileSync(configFile(home), CONFIG + retentionFor(home), { flag: 'wx', mode: 0o600 });
   return ['config.toml', ...created];
 }

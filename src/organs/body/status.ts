@@ -5,6 +5,7 @@ import {
   type OrganRecord,
   readMeshRecord,
 } from '../../platform/mesh-record.ts';
+import { readPulse } from '../../platform/pulse.ts';
 import { isConfigStale } from '../../platform/stale-config.ts';
 import { ask, type SocketReply } from '../../platform/supervision.ts';
 import type { MeshStatus, OrganStatus } from '../../protocol/body.ts';
@@ -42,10 +43,20 @@ export async function meshStatus(home: string): Promise<MeshStatus> {
   const isSupervised = answers[0] !== undefined;
   const organs = names.map((name, index): OrganStatus => {
     const organ = recorded[name] ?? { state: 'starting', restarts: 0 };
-    const state = stateOf(organ, answers[index], isSupervised);
-    const error = state === 'unhealthy' ? answers[index]?.error : organ.last_error;
     const pid = isAlive(organ.process) ? organ.process.pid : null;
-    return { name, state, pid, restarts: organ.restarts, ...(error && { last_error: error }) };
+    const { latency_ms, silent_since, misses } = readPulse(home, name, pid) ?? {};
+    const own = stateOf(organ, answers[index], isSupervised);
+    const state = own === 'healthy' && misses ? 'unresponsive' : own;
+    const error = state === 'unhealthy' ? answers[index]?.error : organ.last_error;
+    const ping = silent_since ? { silent_since } : latency_ms !== undefined && { latency_ms };
+    return {
+      name,
+      state,
+      pid,
+      restarts: organ.restarts,
+      ...(ping && { ping }),
+      ...(error && { last_error: error }),
+    };
   });
   const isWhole = organs.every(({ state }) => state === 'healthy');
   return {

@@ -10,6 +10,7 @@ import {
 } from '../../platform/mesh-record.ts';
 import { asOrgan } from '../../platform/operator.ts';
 import { identify, type ProcessId } from '../../platform/processes.ts';
+import { readPulse } from '../../platform/pulse.ts';
 import { configDigest } from '../../platform/stale-config.ts';
 import { ask } from '../../platform/supervision.ts';
 import { ORGANS } from '../../protocol/catalog.ts';
@@ -185,8 +186,9 @@ export class Supervisor {
 
   async #check(organ: string, child: Launched | undefined): Promise<void> {
     const answer = await ask(this.#host.home, organ, 'GET /health', AbortSignal.timeout(CHECK_TIMEOUT_MS));
-    if (this.#children.get(organ) === child)
-      this.#handle({ kind: 'checked', organ, failure: answer ? answer.error : SILENCE });
+    if (this.#children.get(organ) !== child) return;
+    const missedPings = readPulse(this.#host.home, organ, child?.id?.pid)?.misses;
+    this.#handle({ kind: 'checked', organ, failure: answer ? answer.error : SILENCE, missedPings });
   }
 
   /** A write that fails is tried again at the next turn. */

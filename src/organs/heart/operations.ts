@@ -3,6 +3,7 @@ import { StoredBreakers } from './breakers.ts';
 import { LedgerBudgets } from './budgets.ts';
 import { Controller, homeostasisHandlers } from './controller.ts';
 import { SqliteLedger } from './sqlite-ledger.ts';
+import type { Upkeep } from './upkeep/upkeep.ts';
 import { usageHandlers } from './usage.ts';
 import { Vitals } from './vitals.ts';
 
@@ -12,13 +13,22 @@ export function createOrgan(host: Host): Organ<'heart'> {
   const budgets = new LedgerBudgets(host, ledger);
   const breakers = new StoredBreakers(host, vitals);
   const controller = new Controller(host, vitals, ledger);
+  let loading: Promise<Upkeep> | undefined;
+  const upkeep = (): Promise<Upkeep> =>
+    (loading ??= import('./upkeep/upkeep.ts').then(({ createUpkeep }) =>
+      createUpkeep(host, { ledger, vitals, breakers, controller }),
+    ));
   return {
     governor: { budgets, breakers, advisor: controller },
     handlers: {
       ...breakers.handlers,
       ...usageHandlers(host, ledger, budgets, () => controller.balances()),
       ...homeostasisHandlers(host, controller),
+      'heart.gc': async (request, context) => (await upkeep()).handlers['heart.gc'](request, context),
+      'heart.prune': async (request, context) => (await upkeep()).handlers['heart.prune'](request, context),
     },
+    start: async () => (await upkeep()).start(),
+    close: async () => (await loading)?.close(),
     async dispose() {
       vitals.close();
       await ledger.close();

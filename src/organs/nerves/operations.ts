@@ -1,3 +1,5 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import type { Host, Organ } from '../../platform/host.ts';
 import { AutonomicError } from '../../protocol/errors.ts';
 import { type EventLog, Tails } from './tail.ts';
@@ -24,6 +26,12 @@ function onJournal(host: Host): Organ<'nerves'> {
       'nerves.dead_letters': needsMesh,
       'nerves.resend': needsMesh,
       'nerves.discard': needsMesh,
+      'nerves.prune': () => ({
+        removed: [],
+        notes: existsSync(join(host.home, 'data/nerves/outbox.db'))
+          ? ['Its outbox is pruned only in a mesh, where it can tell what the organs have taken']
+          : [],
+      }),
     },
     close: async () => tails.end(),
   };

@@ -13,6 +13,7 @@ import type { Workflow } from './core/definition/types.ts';
 import { allChildren } from './core/engine/state.ts';
 import { findWait } from './core/record/addressing.ts';
 import { toMermaid } from './core/record/mermaid.ts';
+import { describeErasure, ERASED, erasedError } from './core/record/remnants.ts';
 import { divergence } from './core/record/replay.ts';
 import { defined } from './core/record/view.ts';
 import { explain } from './core/record/why.ts';
@@ -144,10 +145,11 @@ function handlersFor(host: Host, runs: () => Runs): Handlers<'spine'> {
     async 'spine.why'({ run, node }) {
       const root = await loadRun(runs().journal, run);
       const family = (await loadFamily(runs().journal, root.state, allChildren)).set(run, root);
-      return {
-        id: run,
-        causes: explain(run, new Map([...family].map(([id, { entries }]) => [id, entries])), node),
-      };
+      const causes = explain(run, new Map([...family].map(([id, { entries }]) => [id, entries])), node);
+      const at = [...family.values()].find(({ erasedAt }) => erasedAt)?.erasedAt;
+      if (at)
+        causes.push({ id: `${run}#${root.tip.length}`, at, kind: 'erased', summary: describeErasure(at) });
+      return { id: run, causes };
     },
 
     'spine.commands': ({ limit }) => pastCommands(runs().journal, limit),
@@ -169,9 +171,19 @@ function handlersFor(host: Host, runs: () => Runs): Handlers<'spine'> {
 
     async 'spine.replay'({ run, from }, { caller, id: call }) {
       if (from === undefined) return audit(runs().journal, run, caller.cwd, divergence);
-      return runs().start(call, async (id) =>
-        forkStart(host, id, (await loadRun(runs().journal, run)).state, from, caller),
-      );
+      return runs().start(call, async (id) => {
+        const { state, erasedAt } = await loadRun(runs().journal, run);
+        const start = forkStart(host, id, state, from, caller);
+        if (erasedAt && JSON.stringify([start.inputs, start.trigger, start.fork]).includes(ERASED))
+          throw erasedError(run, erasedAt, `forked from ${from}, which needs what is gone`);
+        return start;
+      });
+    },
+
+    async 'spine.prune'(request, { signal }) {
+      const { journal, dispatcher } = runs();
+      const either = signal ? AbortSignal.any([signal, dispatcher.ending]) : dispatcher.ending;
+      return (await import('./prune.ts')).prune(host, journal, request, either);
     },
   };
 }

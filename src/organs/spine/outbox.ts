@@ -18,7 +18,7 @@ interface Query {
   consumed: boolean;
 }
 
-function parseCursor(text: string, end: Position): Cursor {
+export function parseCursor(text: string, end: Position): Cursor {
   const [entry = Number.NaN, event = 0, given = 0] =
     /^(\d+)-(\d+)-(\d+)$/.exec(text)?.slice(1).map(Number) ?? [];
   if (entry <= end.entry && event <= end.event) return { entry, event, given };
@@ -60,7 +60,8 @@ export async function readEvents(
 
   const events: Envelope[] = [];
   let bytes = 0;
-  const add = (event: Envelope): boolean => {
+  const add = (event: Envelope | undefined): boolean => {
+    if (!event) return true;
     bytes += Buffer.byteLength(JSON.stringify(event));
     return (events.length === 0 || (events.length < limit && bytes <= PAGE_BYTES)) && events.push(event) > 0;
   };
@@ -68,6 +69,8 @@ export async function readEvents(
 
   for (const item of hasMore() ? await journal.feed.read(cursor, limit) : []) {
     if ('body' in item) {
+      // The entry that the cursor stood in may have been pruned since.
+      if (item.next.entry > cursor.entry + 1) cursor = { ...cursor, entry: item.next.entry - 1, given: 0 };
       const refused = (await announced(journal, item)).findIndex(
         (event, index) => index >= cursor.given && !add(event),
       );

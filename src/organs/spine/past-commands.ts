@@ -7,6 +7,7 @@ import type { PastCommand } from '../../protocol/spine.ts';
 import { restore } from './core/engine/apply.ts';
 import type { Action, Entry } from './core/engine/entries.ts';
 import type { RunState } from './core/engine/state.ts';
+import { describeErasure } from './core/record/remnants.ts';
 import type { Journal } from './journal/journal.ts';
 import { entriesOf, readRecord } from './journal/records.ts';
 import { foldersOf } from './runtime/steps.ts';
@@ -34,14 +35,16 @@ function commandsIn(entries: Entry[]): PastCommand[] {
   return found;
 }
 
-/** A run whose record was altered, or is of a newer version, is named and does not hide the others. */
+/** A run whose record was altered or erased, or is of a newer version, is named and does not hide the others. */
 export async function pastCommands(journal: Journal, limit: number): Promise<Output<'spine.commands'>> {
   const rows = await journal.list({ children: true, limit: limit + 1 });
   const read: PastCommand[][] = [];
   const unread: { run: string; reason: string }[] = [];
   for (const { id } of rows.slice(0, limit)) {
     try {
-      read.push(commandsIn(entriesOf(await readRecord(journal, id))));
+      const record = await readRecord(journal, id);
+      if (record.erased) unread.push({ run: id, reason: describeErasure(record.erased.at) });
+      else read.push(commandsIn(entriesOf(record)));
     } catch (error) {
       if (!(error instanceof AutonomicError)) throw error;
       unread.push({ run: id, reason: error.message });

@@ -4,6 +4,7 @@ import { AutonomicError } from '../../protocol/errors.ts';
 import type { RunSummary, RunView } from '../../protocol/runs.ts';
 import type { Fact, RunStarted } from './core/engine/entries.ts';
 import { allChildren, openChildren } from './core/engine/state.ts';
+import { describeErasure } from './core/record/remnants.ts';
 import { defined, isoTime, viewRun } from './core/record/view.ts';
 import type { Journal, RunRow } from './journal/journal.ts';
 import { loadFamily, loadRun } from './journal/records.ts';
@@ -90,9 +91,10 @@ export class Runs {
   }
 
   async view(id: string): Promise<RunView> {
-    const { state, row } = await loadRun(this.journal, id);
+    const { state, row, erasedAt } = await loadRun(this.journal, id);
     const family = await loadFamily(this.journal, state, openChildren);
     const view = viewRun(state, family);
+    if (erasedAt) Object.assign(view, { erased_at: erasedAt, notice: `${describeErasure(erasedAt)}.` });
     const isKept = !state.status && (await this.keeper.isAnyUp());
     const rows = [row, ...[...family.values()].map((child) => child.row)];
     const isCarried = rows.some((each) => this.#isCarried(each, isKept));

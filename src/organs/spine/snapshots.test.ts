@@ -120,7 +120,7 @@ describe('a snapshot', () => {
 
   test('of a newer format, or no snapshot at all, is refused as such', async () => {
     const { place, app, id } = await shipped();
-    const newer = place.write('newer.json', { ...(await app.call('spine.export', { run: id })), version: 2 });
+    const newer = place.write('newer.json', { ...(await app.call('spine.export', { run: id })), version: 3 });
     await expect(app.call('spine.verify', { run: newer })).rejects.toMatchObject({ code: 'newer_format' });
     await expect(app.call('spine.verify', { run: place.write('other.json', []) })).rejects.toMatchObject({
       code: 'invalid_file',

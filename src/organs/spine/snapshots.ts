@@ -17,6 +17,7 @@ import { check, describeFaults } from '../../protocol/validation.ts';
 import { restore } from './core/engine/apply.ts';
 import type { Entry } from './core/engine/entries.ts';
 import { allChildren, type NodeState, type RunState } from './core/engine/state.ts';
+import { erasedError } from './core/record/remnants.ts';
 import { viewNode } from './core/record/view.ts';
 import { verdictOn } from './core/record/why.ts';
 import { hashOf } from './journal/chain.ts';
@@ -46,6 +47,7 @@ export async function exportRun(journal: Journal, id: string): Promise<Snapshot>
     if (await journal.row(child)) children.push(await exportRun(journal, child));
   const content = {
     ...SNAPSHOT,
+    version: record.erased || children.some(({ version }) => version > 1) ? SNAPSHOT.version : 1,
     id,
     name: run.workflow.name,
     status: record.row.status,
@@ -59,15 +61,16 @@ export async function exportRun(journal: Journal, id: string): Promise<Snapshot>
     })),
     journal: record.links.map(({ hash, entry }) => ({ hash, entry: entry as JsonObject })),
     payloads: Object.fromEntries(record.payloads),
+    ...(record.erased && { erased: record.erased }),
     children,
   };
   return { ...content, seal: hashOf(content) };
 }
 
 function* exhibitsIn({ seal, ...content }: Snapshot): Generator<Exhibit> {
-  const { id, journal, payloads, children, name, status, inputs, nodes } = content;
+  const { id, journal, payloads, erased, children, name, status, inputs, nodes } = content;
   yield {
-    record: { id, links: journal, payloads: new Map(Object.entries(payloads)) },
+    record: { id, links: journal, payloads: new Map(Object.entries(payloads)), erased },
     claims: { name, status, inputs, nodes },
     problems: seal === hashOf(content) ? [] : [`the snapshot of ${id} does not match its seal`],
   };
@@ -138,6 +141,8 @@ export async function audit(
     problems.push(...exhibit.problems, ...altered.slice(0, 20));
     if (altered.length > 0) continue;
     const entries = entriesOf(exhibit.record);
+    const { id, erased } = exhibit.record;
+    if (also && erased) throw erasedError(id, erased.at, 'replayed');
     problems.push(...[also?.(entries) ?? []].flat());
     const run = restore(entries);
     problems.push(...contradictions(exhibit, run));
@@ -147,5 +152,7 @@ export async function audit(
     }
   }
   const entries = exhibits.reduce((sum, { record }) => sum + record.links.length, 0);
-  return { ok: problems.length === 0, id: exhibits[0]?.record.id ?? target, entries, problems };
+  const erased_at = exhibits.find(({ record }) => record.erased)?.record.erased?.at;
+  const id = exhibits[0]?.record.id ?? target;
+  return { ok: problems.length === 0, id, entries, problems, ...(erased_at && { erased_at }) };
 }

@@ -23,6 +23,11 @@ function presentError({ name, state, last_error }: OrganStatus): string | undefi
   return `Last error of ${paint('bold', name)}:\n${indent(plain(last_error.message + hint))}`;
 }
 
+function presentPing({ ping }: OrganStatus): string {
+  if (ping?.silent_since) return paint('red', `silent since ${plain(ping.silent_since)}`);
+  return ping ? `${ping.latency_ms} ms` : '-';
+}
+
 function presentServe(serve: Serve): string {
   return `The mesh is not running, but ${plain(describeServe(serve))}\nEnd that with: ${paint('cyan', `kill ${serve.pid}`)}`;
 }
@@ -36,9 +41,10 @@ export function presentStatus({ state, url, organs, stale_config, serve }: MeshS
     paint(STATE_COLOURS[organ.state] ?? 'yellow', organ.state.replace('_', ' ')),
     String(organ.pid ?? '-'),
     String(organ.restarts),
+    presentPing(organ),
   ]);
   return paragraphs(
-    table([['ORGAN', 'STATE', 'PID', 'RESTARTS'].map((heading) => paint('dim', heading)), ...rows]),
+    table([['ORGAN', 'STATE', 'PID', 'RESTARTS', 'PING'].map((heading) => paint('dim', heading)), ...rows]),
     ...organs.map(presentError),
     state === 'unsupervised' && `Nothing supervises the organs. Replace body with: ${start}`,
     stale_config && paint('yellow', STALE_CONFIG),

@@ -11,6 +11,7 @@ import { heartPresenters } from './present-heart.ts';
 import { presentRun, presentTriggers, statusLabel } from './present-run.ts';
 import { sandboxPresenters } from './present-sandbox.ts';
 import { scanPresenters } from './present-scan.ts';
+import { upkeepPresenters } from './present-upkeep.ts';
 import { clip, columns, indent, inert, type Presenters, paint, paragraphs, plain, table } from './text.ts';
 
 // Results for people. An operation needs no entry here: without one, its result is shown as indented JSON.
@@ -41,8 +42,9 @@ function presentCauses(causes: readonly Cause[]): string {
   return `Started ${causes[0]?.at}\n${table(rows)}`;
 }
 
-function presentAudit({ ok, id, entries, problems }: Audit, verdict: string): string {
-  if (ok) return `${paint('green', '✓')} Run ${inert(id)}: ${verdict} (${entries} entries).`;
+function presentAudit({ ok, id, entries, problems, erased_at }: Audit, verdict: string): string {
+  const erased = erased_at ? ` Its large payloads were erased on ${inert(erased_at.slice(0, 10))}.` : '';
+  if (ok) return `${paint('green', '✓')} Run ${inert(id)}: ${verdict} (${entries} entries).${erased}`;
   return `${paint('red', '✗')} Run ${inert(id)} does not hold up:\n${indent(inert(problems.join('\n')))}`;
 }
 
@@ -66,6 +68,7 @@ const PRESENTERS: Presenters = {
   'spine.replay': (audit) => presentAudit(audit as Audit, 'the same decisions follow from the same facts'),
   ...eventPresenters,
   ...bodyPresenters,
+  ...upkeepPresenters,
   ...guardPresenters,
   ...heartPresenters,
   ...scanPresenters,

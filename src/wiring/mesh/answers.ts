@@ -93,6 +93,7 @@ export class Answers {
     const tell = (state: Telling['state'], body?: Buffer, count?: number): boolean =>
       message.respond(body, headerOf({ state, instance: this.#instance, parts: count }));
 
+    if (act === 'ping') return tell(this.#draining ? 'draining' : 'answer');
     if (instance !== this.#instance) return tell('stranger');
     if (act === 'forget') return this.#exchanges.delete(call);
     if (act === 'send' && part === 0 && !this.#exchanges.has(call)) {

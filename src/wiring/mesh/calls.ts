@@ -80,6 +80,14 @@ export class Calls {
     }
   }
 
+  /** One request, on the way that the organ's calls take. */
+  async ping(organ: string): Promise<'serving' | 'draining'> {
+    const nats = await this.#bus.connection();
+    const asking = { ...headerOf({ act: 'ping', call: '', instance: '' }), timeout: 5 * HOLD_MS };
+    const reply = await nats.request(SUBJECTS.call(`${organ}.ping`), undefined, asking);
+    return fieldsOf<Telling>(reply)?.state === 'draining' ? 'draining' : 'serving';
+  }
+
   /** Ends the waiting. Work that was not aborted goes on in its organ. */
   close(): void {
     const giveUp = (): void => {

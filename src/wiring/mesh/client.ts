@@ -38,6 +38,7 @@ export function joinMesh(options: Options, place: Omit<Place, 'mode'>): { hosted
     bus: () => bus.connection(),
     forward: (name, input, context) =>
       organOf(name) === own || operations.get(name)?.local ? undefined : calls.call(name, input, context),
+    ping: (organ) => calls.ping(organ),
     onClose: () => calls.close(),
     afterDispose: () => bus.close(),
   });

@@ -32,6 +32,7 @@ export function openMember(name: OrganName, options: Options): Resident {
   const { hosted, bus } = joinMesh(options, {
     starts: [name],
     caughtUp: inRounds(() => catchUp(host, bus, name, stopping.signal)),
+    taken: async () => relay?.taken(await bus.connection()),
     onOutbox: () => relay?.nudge(),
     onStop() {
       stopping.abort();

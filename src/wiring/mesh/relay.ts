@@ -1,8 +1,9 @@
 import type { NatsConnection } from '@nats-io/transport-node';
-import { find, store, storeEvent } from '../../platform/bus/streams.ts';
-import { SUBJECTS } from '../../platform/bus/subjects.ts';
+import { find, manage, store, storeEvent } from '../../platform/bus/streams.ts';
+import { STREAMS, SUBJECTS } from '../../platform/bus/subjects.ts';
 import type { Clock } from '../../platform/clock.ts';
 import type { Organ } from '../../platform/host.ts';
+import { ORGANS } from '../../protocol/catalog.ts';
 
 type Outbox = NonNullable<Organ<never>['outbox']>;
 
@@ -25,6 +26,8 @@ export class Relay {
   readonly #clock: Clock;
   readonly #organ: string;
   readonly #outbox: Outbox;
+  /** How far the outbox is on the bus, as of this connection. */
+  #sent: string | undefined;
   #hasNews = false;
   #finishing = false;
   #ring: (() => void) | undefined;
@@ -44,7 +47,7 @@ export class Relay {
   /** Until the connection ends, or `finish`. */
   async run(nats: NatsConnection): Promise<void> {
     if (this.#finishing) return;
-    this.#pass = this.#relay(nats);
+    this.#pass = this.#relay(nats).finally(() => (this.#sent = undefined));
     await this.#pass;
   }
 
@@ -53,6 +56,19 @@ export class Relay {
     this.#finishing = true;
     this.nudge();
     await this.#pass?.catch(() => {});
+  }
+
+  /** See `Host.taken`. Until an organ has taken an event, the outbox is what makes up for a bus that loses it. */
+  async taken(nats: NatsConnection): Promise<string | undefined> {
+    const sent = this.#sent;
+    const all = await (await manage(nats)).consumers.list(STREAMS.events).next();
+    const readers = all.filter(({ name }) => Object.hasOwn(ORGANS, name));
+    if (sent === undefined || readers.length === 0) return undefined;
+    const behind = readers.filter(({ num_pending, num_ack_pending }) => num_pending + num_ack_pending > 0);
+    if (behind.length === 0) return sent;
+    const floor = Math.min(...behind.map(({ ack_floor }) => ack_floor.stream_seq));
+    const firstOpen = await find(nats, 'events', SUBJECTS.cursor(this.#organ), floor + 1);
+    return firstOpen ? firstOpen.json<Mark>().from : sent;
   }
 
   async #relay(nats: NatsConnection): Promise<void> {
@@ -71,12 +87,13 @@ export class Relay {
         markedAt = this.#clock.now();
       }
       cursor = page.cursor;
+      this.#sent = cursor;
       if (isLast) return;
       if (!page.more) await this.#rest();
     }
   }
 
-  /** The bus may outlive an outbox, as when a home is restored from a backup. Then all is sent again. */
+  /** The bus may outlive an outbox, as when a home is restored from a backup or pruned. Then what it holds is sent again. */
   async #ifOurs(mark: Mark | undefined): Promise<Mark | undefined> {
     const page = mark && (await this.#outbox(mark.from, BATCH).catch(() => undefined));
     return page?.events.some(({ id }) => id === mark?.first) ? mark : undefined;

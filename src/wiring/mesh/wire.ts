@@ -7,8 +7,8 @@ import type { Caller } from '../../protocol/operation.ts';
 // server. Calls use core NATS, never JetStream: they carry secrets, which must not reach the disk.
 
 export interface Asking {
-  /** `send` a part of the question, `fetch` a part of the answer, `abort` the work, or `forget` the call. */
-  act: 'send' | 'fetch' | 'abort' | 'forget';
+  /** `send` a part of the question, `fetch` a part of the answer, `abort` the work, `forget` the call, or only `ping`. */
+  act: 'send' | 'fetch' | 'abort' | 'forget' | 'ping';
   call: string;
   /** The process that the caller takes the organ to be. No other acts on the request. */
   instance: string;

@@ -43,7 +43,8 @@ export type Event =
   | { kind: 'tick' | 'stop' }
   | { kind: 'restart'; organs: readonly string[] }
   | { kind: 'ready'; organ: string }
-  | { kind: 'checked'; organ: string; failure?: Failure }
+  /** `missedPings`: how many of heart's pings in a row it has missed while other organs answered. */
+  | { kind: 'checked'; organ: string; failure?: Failure; missedPings?: number }
   /** Its whole process group is gone. */
   | { kind: 'exited'; organ: string; failure: Failure };
 
@@ -122,11 +123,17 @@ function onReady(turn: Turn, ward: Ward): void {
   if (restartsOf(ward) > 0) announce(commands, ward, 'body.organ.restarted');
 }
 
-function onChecked(turn: Turn, ward: Ward, failure: Failure | undefined): void {
+function onChecked(turn: Turn, ward: Ward, { failure, missedPings = 0 }: Event & { kind: 'checked' }): void {
   if (ward.phase !== 'healthy') return;
-  if (!failure) {
+  if (!failure && missedPings >= MISSES_ALLOWED) {
+    blame(turn, ward, {
+      code: 'unresponsive',
+      message: `Missed ${missedPings} pings: it is alive, but takes no calls`,
+    });
+    terminate(turn, ward, GRACE_MS);
+  } else if (!failure) {
     ward.misses = 0;
-    if (turn.nowMs - ward.readyMs >= STEADY_MS) ward.failures = 0;
+    if (missedPings === 0 && turn.nowMs - ward.readyMs >= STEADY_MS) ward.failures = 0;
   } else if (++ward.misses < MISSES_ALLOWED) {
     const message = `Missed a health check: ${failure.message}`;
     turn.commands.push({ kind: 'log', organ: ward.name, level: 'warning', message });
@@ -205,7 +212,7 @@ export function supervise(before: Mesh, event: Event, nowMs: number): { mesh: Me
     if (event.kind === 'restart' && event.organs.includes(ward.name)) ward.isLeaving = true;
     if (!('organ' in event) || event.organ !== ward.name) continue;
     if (event.kind === 'ready') onReady(turn, ward);
-    else if (event.kind === 'checked') onChecked(turn, ward, event.failure);
+    else if (event.kind === 'checked') onChecked(turn, ward, event);
     else onExited(turn, ward, event.failure);
   }
 

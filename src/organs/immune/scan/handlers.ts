@@ -12,5 +12,7 @@ export function scanHandlers(host: Host): HandlersOf<keyof typeof scanOperations
     'immune.deps': async ({ path }, { caller }) =>
       (await import('./inventory.ts')).listPackages(path, caller),
     'immune.scan': async (request, context) => (await import('./scan.ts')).scan(host, request, context),
+    'immune.prune': async ({ dry_run }, { signal }) =>
+      (await import('./cache.ts')).pruneCache(host, { dryRun: dry_run, signal }),
   };
 }

@@ -68,13 +68,13 @@ export function seal(entry: Entry, previous: string, payloads: Map<string, strin
   return { seq: entry.seq, body: JSON.stringify(packed), hash: hashOf(packed, previous) };
 }
 
-export function refsOf({ fact, decisions }: Packed): string[] {
-  return [fact, ...decisions].flatMap(({ refs }) => Object.values(refs ?? {}));
+export function refsOf({ fact, decisions }: Packed): [field: string, hash: string][] {
+  return [fact, ...decisions].flatMap(({ refs }) => Object.entries(refs ?? {}));
 }
 
-export function unpack(entry: Packed, payload: (hash: string) => Json): Entry {
+export function unpack(entry: Packed, payload: (hash: string, field: string) => Json): Entry {
   const fill = ({ refs, ...part }: Part): JsonObject => {
-    for (const [field, hash] of Object.entries(refs ?? {})) part[field] = payload(hash);
+    for (const [field, hash] of Object.entries(refs ?? {})) part[field] = payload(hash, field);
     return part;
   };
   return { ...entry, fact: fill(entry.fact), decisions: entry.decisions.map(fill) } as Entry;

@@ -1,6 +1,8 @@
 import type { ProcessId } from '../../../platform/processes.ts';
+import type { Manner } from '../../../platform/pruning.ts';
 import type { Envelope } from '../../../protocol/events.ts';
-import type { RunStatus } from '../../../protocol/runs.ts';
+import type { Erasure, RunStatus } from '../../../protocol/runs.ts';
+import type { Pruned } from '../../../protocol/upkeep.ts';
 import type { Trigger } from '../../../protocol/workflow.ts';
 import type { Bundle } from '../core/definition/types.ts';
 import type { Fact } from '../core/engine/entries.ts';
@@ -82,10 +84,10 @@ export type Position = { entry: number; event: number };
 
 export type FeedItem = { next: Position } & (
   | { run: string; workflow: string; body: string }
-  | { consumed: boolean; read(): Envelope }
+  | { consumed: boolean; read(): Envelope | undefined }
 );
 
-/** The entries of all runs and the stored events, in the order in which they were committed. */
+/** The entries of all runs and the stored events, in the order in which they were committed. What was pruned is left out or empty. */
 export interface Feed {
   /** The place that lies so many items before the end. */
   position(back: number): Promise<Position>;
@@ -124,6 +126,18 @@ export interface TriggerStore {
 /** A run that has mail, work or a deadline; a run that is yet to be made; or, by its file, a schedule. */
 export type Due = { kind: 'run' | 'firing' | 'schedule'; id: string; at: number };
 
+/** What to remove: runs that ended before one time, and large payloads and events from before another. */
+export interface PruneOrder {
+  now: number;
+  runsBefore: number;
+  payloadsBefore: number;
+  /** Nothing that lies past this place in the feed is touched. */
+  taken: Position;
+}
+
+/** `roots` are the trees of runs that went, and `spared` counts those that were old enough but are still needed. */
+export type Swept = Pick<Pruned, 'removed'> & { roots: ReadonlySet<string>; spared: number };
+
 /** Where runs are kept. Whatever a promise of this interface acknowledges is durable. */
 export interface Journal {
   readonly feed: Feed;
@@ -158,6 +172,14 @@ export interface Journal {
   /** Those who said that they stay up to work off the agenda. They may have died since. */
   keepers(): Promise<Owner[]>;
   setKeeper(owner: Owner, keeps: boolean): Promise<void>;
+
+  /** A tree of runs goes whole or not at all, and only once all of it has ended. Its id is never used again. */
+  prune(order: PruneOrder, manner: Manner): Promise<Swept>;
+  prunedAt(root: string): Promise<number | undefined>;
+  /** What is left of the payloads that the run has let go of. Another run may still hold them. */
+  erasure(run: string): Promise<Erasure | undefined>;
+  /** Where the runs work that may be in another's folder: forks, and those that have not ended. */
+  borrowedWorkspaces(): Promise<{ run: string; workspace: string }[]>;
 
   /** False while the disk is so full that the result of a new step might not be stored. */
   hasRoom(): boolean;

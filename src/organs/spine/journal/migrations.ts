@@ -45,4 +45,27 @@ export const MIGRATIONS = [
      n INTEGER PRIMARY KEY, run TEXT NOT NULL UNIQUE, file TEXT NOT NULL, bundle TEXT NOT NULL, event TEXT NOT NULL
    ) STRICT;
    CREATE TABLE keepers (owner TEXT PRIMARY KEY) STRICT;`,
+
+  // For pruning. `uses` says which run holds which payload, and what is left of that once the run has let go. A
+  // trigger fills it, so that it also learns of what a process of an earlier version is still writing.
+  `CREATE TABLE uses (
+     run INTEGER NOT NULL, hash TEXT NOT NULL, field TEXT NOT NULL, remnant TEXT, PRIMARY KEY (run, hash, field)
+   ) STRICT, WITHOUT ROWID;
+   CREATE INDEX uses_by_hash ON uses (hash) WHERE remnant IS NULL;
+   CREATE VIEW refs AS
+     SELECT entries.rowid AS entry, run, ref.value AS hash, ref.key AS field
+     FROM entries, json_each(iif(json_valid(body), json_insert(body -> 'decisions', '$[#]', body -> 'fact'), '[]')) AS part,
+       json_each(iif(part.type = 'object', part.value, '{}'), '$.refs') AS ref
+     WHERE instr(body, '"refs":');
+   INSERT OR IGNORE INTO uses (run, hash, field) SELECT run, hash, field FROM refs;
+   CREATE TRIGGER note_uses AFTER INSERT ON entries WHEN instr(new.body, '"refs":') BEGIN
+     INSERT OR IGNORE INTO uses (run, hash, field) SELECT run, hash, field FROM refs WHERE entry = new.rowid;
+   END;
+   ALTER TABLE runs ADD COLUMN erased_at INTEGER;
+   CREATE INDEX roots_by_end ON runs (ended_at) WHERE parent IS NULL;
+   CREATE INDEX forks ON entries (run) WHERE seq = 1 AND instr(body, '"fork":');
+   CREATE TABLE pruned (id TEXT PRIMARY KEY, at INTEGER NOT NULL) STRICT, WITHOUT ROWID;
+   ALTER TABLE events ADD COLUMN stored_at INTEGER;
+   UPDATE events SET stored_at = unixepoch(body ->> 'at') * 1000 WHERE json_valid(body);
+   CREATE INDEX events_by_age ON events (stored_at) WHERE stored_at IS NOT NULL;`,
 ];

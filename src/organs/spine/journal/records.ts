@@ -1,5 +1,6 @@
 import { AutonomicError } from '../../../protocol/errors.ts';
 import { isObject, type Json, parseJson } from '../../../protocol/json.ts';
+import { type Erasure, rootOf } from '../../../protocol/runs.ts';
 import { restore } from '../core/engine/apply.ts';
 import { type Entry, JOURNAL_VERSION } from '../core/engine/entries.ts';
 import type { RunState } from '../core/engine/state.ts';
@@ -12,6 +13,8 @@ export interface RawRecord {
   links: { hash: string; entry: Json | undefined }[];
   /** JSON texts by hash. */
   payloads: ReadonlyMap<string, string>;
+  /** Only if a payload is gone. */
+  erased?: Erasure;
   /** Where the chain is known to have reached. */
   tip?: Tip;
 }
@@ -21,6 +24,7 @@ export interface LoadedRun {
   entries: Entry[];
   state: RunState;
   tip: Tip;
+  erasedAt?: string;
 }
 
 export function isPacked(entry: unknown): entry is Packed {
@@ -36,26 +40,55 @@ export function noSuchRun(id: string): AutonomicError {
   return new AutonomicError('not_found', `There is no run ${id}`, { hint: 'List them with: autonomic runs' });
 }
 
+async function refuseIfPruned(journal: Journal, id: string): Promise<void> {
+  const at = await journal.prunedAt(rootOf(id));
+  if (at === undefined) return;
+  throw new AutonomicError(
+    'not_found',
+    `Run ${id} was pruned on ${new Date(at).toISOString().slice(0, 10)}`,
+    {
+      hint: 'Runs are kept for as long as [heart.retention] or heart gc says.',
+    },
+  );
+}
+
 export async function readRecord(journal: Journal, id: string): Promise<RawRecord & { row: RunRow }> {
   const stored = await journal.read(id);
-  if (!stored) throw noSuchRun(id);
+  if (!stored) {
+    await refuseIfPruned(journal, id);
+    throw noSuchRun(id);
+  }
   const links = stored.entries.map(({ hash, body }) => ({ hash, entry: parseJson(body) }));
   const payloads = new Map<string, string>();
-  for (const hash of new Set(links.flatMap(({ entry }) => (isPacked(entry) ? refsOf(entry) : [])))) {
+  const refs = links.flatMap(({ entry }) => (isPacked(entry) ? refsOf(entry) : []));
+  const hashes = new Set(refs.map(([, hash]) => hash));
+  for (const hash of hashes) {
     const text = await journal.payload(hash);
     if (text !== undefined) payloads.set(hash, text);
   }
-  return { id, links, payloads, tip: stored.row.tip, row: stored.row };
+  const record = { id, links, payloads, tip: stored.row.tip, row: stored.row };
+  if (payloads.size === hashes.size) return record;
+  const erased = await journal.erasure(id);
+  // It may have gone while we read it.
+  await refuseIfPruned(journal, id);
+  return { ...record, erased };
+}
+
+function remnantIn({ erased }: RawRecord, field: string, hash: string): Json | undefined {
+  return erased?.remnants[`${field} ${hash}`];
 }
 
 /** Every sign that the record was altered. */
-export function alterations({ id, links, payloads, tip }: RawRecord): string[] {
+export function alterations(record: RawRecord): string[] {
+  const { id, links, payloads, tip } = record;
+  const isLost = ([field, hash]: [string, string]): boolean =>
+    !payloads.has(hash) && remnantIn(record, field, hash) === undefined;
   const found: string[] = [];
   for (const [index, { hash, entry }] of links.entries()) {
     const place = `${id}#${index + 1}`;
     if (!isPacked(entry) || hash !== hashOf(entry, links[index - 1]?.hash))
       found.push(`${place} does not match its hash`);
-    else if (refsOf(entry).some((ref) => !payloads.has(ref))) found.push(`a payload of ${place} is missing`);
+    else if (refsOf(entry).some(isLost)) found.push(`a payload of ${place} is missing`);
     else if (index === 0 && entry.fact.id !== id) found.push(`the journal of ${id} is that of another run`);
   }
   for (const [hash, text] of payloads)
@@ -76,7 +109,7 @@ export function entriesOf(record: RawRecord): Entry[] {
   }
   const values = new Map([...record.payloads].map(([hash, text]) => [hash, JSON.parse(text) as Json]));
   const entries = record.links.map(({ entry }) =>
-    unpack(entry as Packed, (hash) => values.get(hash) ?? null),
+    unpack(entry as Packed, (hash, field) => values.get(hash) ?? remnantIn(record, field, hash) ?? null),
   );
   const start = entries[0]?.fact;
   if (start?.type === 'run.started' && start.version > JOURNAL_VERSION) {
@@ -97,6 +130,7 @@ export async function loadRun(journal: Journal, id: string): Promise<LoadedRun> 
     entries,
     state: restore(entries),
     tip: { length: entries.length, hash: record.links.at(-1)?.hash ?? '' },
+    erasedAt: record.erased?.at,
   };
 }
 

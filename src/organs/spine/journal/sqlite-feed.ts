@@ -1,16 +1,17 @@
 import type { Database } from '../../../platform/database.ts';
 import type { Envelope } from '../../../protocol/events.ts';
+import { parseJson } from '../../../protocol/json.ts';
 import type { Feed, FeedItem, Position } from './journal.ts';
 
 const END = `SELECT (SELECT coalesce(max(rowid), 0) FROM entries) AS entry, (SELECT coalesce(max(n), 0) FROM events) AS event`;
 const ENTRIES = `SELECT entries.rowid AS n, id AS run, name AS workflow, body
-                 FROM entries CROSS JOIN runs ON runs.n = entries.run WHERE entries.rowid > ? ORDER BY entries.rowid LIMIT ?`;
+                 FROM entries LEFT JOIN runs ON runs.n = entries.run WHERE entries.rowid > ? ORDER BY entries.rowid LIMIT ?`;
 const EVENTS = 'SELECT n, after_entry, consumed FROM events WHERE n > ? ORDER BY n LIMIT ?';
 
 type EntryColumns = { n: number; run: string; workflow: string; body: string };
 type EventColumns = { n: number; after_entry: number; consumed: number };
 
-/** SQLite has one writer at a time and nothing is deleted, so a row never turns up behind one that was read. */
+/** SQLite has one writer at a time and no number is used twice, so a row never turns up behind one that was read. */
 export class SqliteFeed implements Feed {
   readonly #db: Database;
 
@@ -44,7 +45,8 @@ export class SqliteFeed implements Feed {
         next = { ...next, event: event.n };
         // An event may be large, so it is read only if there is room for it.
         const sql = 'SELECT body FROM events WHERE n = ?';
-        const read = (): Envelope => JSON.parse((db.get(sql, event.n) as { body: string }).body);
+        const read = (): Envelope | undefined =>
+          parseJson((db.get(sql, event.n) as { body: string }).body) as Envelope | undefined;
         items.push({ next, consumed: event.consumed === 1, read });
         events.shift();
       } else if (entry) {

@@ -59,9 +59,9 @@ export class SqliteTriggers implements TriggerStore {
 
   #fire(file: string, event: Envelope): string[] {
     const run = idFrom(`${file}/${event.id}`);
-    const sql = `INSERT OR IGNORE INTO firings (run, file, bundle, event) SELECT ?, file, bundle, ? FROM triggers
-                 WHERE file = ? AND NOT EXISTS (SELECT 1 FROM runs WHERE id = ?)`;
-    return this.#db.run(sql, run, JSON.stringify(event), file, run) > 0 ? [run] : [];
+    const sql = `INSERT OR IGNORE INTO firings (run, file, bundle, event) SELECT ?1, file, bundle, ? FROM triggers
+                 WHERE file = ? AND NOT EXISTS (SELECT 1 FROM runs WHERE id = ?1 UNION ALL SELECT 1 FROM pruned WHERE id = ?1)`;
+    return this.#db.run(sql, run, JSON.stringify(event), file) > 0 ? [run] : [];
   }
 
   async firing(run: string): Promise<Firing | undefined> {

@@ -1,9 +1,10 @@
 import { join } from 'node:path';
 import { Database } from '../../../platform/database.ts';
+import type { Manner } from '../../../platform/pruning.ts';
 import { ORGANS } from '../../../protocol/catalog.ts';
 import { failureOf } from '../../../protocol/errors.ts';
 import { type Envelope, nameOf } from '../../../protocol/events.ts';
-import type { RunStatus } from '../../../protocol/runs.ts';
+import { type Erasure, type RunStatus, rootOf } from '../../../protocol/runs.ts';
 import type {
   Commit,
   Due,
@@ -12,9 +13,11 @@ import type {
   Letter,
   Origin,
   Owner,
+  PruneOrder,
   RunRow,
   StoredEntry,
   StoredRun,
+  Swept,
 } from './journal.ts';
 import { MIGRATIONS } from './migrations.ts';
 import { Reserve } from './reserve.ts';
@@ -30,6 +33,13 @@ const AGENDA = `SELECT 'run' AS kind, id, wake_at AS at, n FROM runs WHERE wake_
                 UNION ALL SELECT 'firing', run, 1, n FROM firings
                 UNION ALL SELECT 'schedule', file, next_at, 0 FROM triggers WHERE next_at <= ?
                 ORDER BY at, n`;
+const REMNANTS = `SELECT field || ' ' || uses.hash AS place, remnant, (SELECT erased_at FROM runs WHERE id = ?2) AS at
+                  FROM runs JOIN uses ON run = n WHERE id = ?1 AND remnant IS NOT NULL`;
+const BORROWERS = `SELECT id AS run, body ->> '$.fact.workspace' AS workspace FROM runs JOIN entries ON run = n AND seq = 1
+                   WHERE json_valid(body) AND n IN (
+                     SELECT run FROM entries INDEXED BY forks WHERE seq = 1 AND instr(body, '"fork":')
+                     UNION SELECT n FROM runs WHERE parent IS NULL AND ended_at IS NULL
+                   )`;
 
 interface Columns {
   n: number;
@@ -151,7 +161,7 @@ export class SqliteJournal implements Journal {
       const { name, parent = null, concurrencyKey = null, startedAt, lease, chain } = create;
       const made = db.run(
         `INSERT OR IGNORE INTO runs (id, name, parent, concurrency_key, status, started_at, fence, owner, lease_until, chain, wake_at)
-         VALUES (?, ?, ?, ?, 'running', ?, ?, ?, ?, ?, 0)`,
+         SELECT ?1, ?, ?, ?, 'running', ?, ?, ?, ?, ?, 0 WHERE NOT EXISTS (SELECT 1 FROM pruned WHERE id = ?1)`,
         ...[
           run,
           name,
@@ -214,8 +224,8 @@ export class SqliteJournal implements Journal {
   }
 
   #broadcast(event: Envelope, { call, consumed }: Origin = {}): string[] | undefined {
-    const sql = `INSERT OR IGNORE INTO events (id, body, after_entry, consumed, call)
-                 VALUES (?, ?, (SELECT coalesce(max(rowid), 0) FROM entries), ?, ?)`;
+    const sql = `INSERT OR IGNORE INTO events (id, body, after_entry, consumed, call, stored_at)
+                 VALUES (?, ?, (SELECT coalesce(max(rowid), 0) FROM entries), ?, ?, unixepoch() * 1000)`;
     if (this.#db.run(sql, event.id, JSON.stringify(event), consumed ? 1 : 0, call ?? null) === 0)
       return this.#db.get('SELECT 1 FROM events WHERE id = ? AND call = ?', event.id, call ?? null)
         ? []
@@ -314,6 +324,24 @@ export class SqliteJournal implements Journal {
   setKeeper(owner: Owner, keeps: boolean): Promise<void> {
     const sql = keeps ? 'INSERT OR IGNORE INTO keepers VALUES (?)' : 'DELETE FROM keepers WHERE owner = ?';
     return this.#write(() => void this.#db.run(sql, JSON.stringify(owner)));
+  }
+
+  async prune(order: PruneOrder, manner: Manner): Promise<Swept> {
+    return new (await import('./sqlite-pruning.ts')).Sweep(this.#db, order, manner).run();
+  }
+
+  async prunedAt(root: string): Promise<number | undefined> {
+    return this.#db.get<{ at: number }>('SELECT at FROM pruned WHERE id = ?', root)?.at;
+  }
+
+  async erasure(run: string): Promise<Erasure | undefined> {
+    const rows = this.#db.all<{ place: string; remnant: string; at: number }>(REMNANTS, run, rootOf(run));
+    const remnants = Object.fromEntries(rows.map(({ place, remnant }) => [place, JSON.parse(remnant)]));
+    return rows[0] && { at: new Date(rows[0].at).toISOString(), remnants };
+  }
+
+  async borrowedWorkspaces(): Promise<{ run: string; workspace: string }[]> {
+    return this.#db.all(BORROWERS);
   }
 
   hasRoom(): boolean {

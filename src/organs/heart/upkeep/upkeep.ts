@@ -1,0 +1,102 @@
+import { setTimeout as pause } from 'node:timers/promises';
+import type { Host } from '../../../platform/host.ts';
+import { asOrgan } from '../../../platform/operator.ts';
+import { cutoff, retentionOf } from '../../../platform/pruning.ts';
+import type { HandlersOf } from '../../../protocol/catalog.ts';
+import { AutonomicError, messageOf } from '../../../protocol/errors.ts';
+import type { Breakers } from '../../../protocol/governor.ts';
+import { type JsonObject, toJson } from '../../../protocol/json.ts';
+import type { Ledger } from '../ledger.ts';
+import type { Vitals } from '../vitals.ts';
+import { collect } from './gc.ts';
+import { Pings } from './pings.ts';
+import { Schedule } from './schedule.ts';
+
+/** How soon heart looks again while the mesh starts. */
+const SOON_MS = 1000;
+
+interface Parts {
+  ledger: Ledger;
+  vitals: Vitals;
+  breakers: Breakers;
+  controller: Pick<Ledger, 'prune'> & { catchUp(): Promise<void> };
+}
+
+export interface Upkeep {
+  handlers: HandlersOf<'heart.gc' | 'heart.prune'>;
+  start(): Promise<void>;
+  close(): Promise<void>;
+}
+
+export function createUpkeep(host: Host, { ledger, vitals, breakers, controller }: Parts): Upkeep {
+  const closing = new AbortController();
+  const { signal: closed } = closing;
+  let beating: Promise<void> | undefined;
+
+  const handlers: Upkeep['handlers'] = {
+    async 'heart.gc'(request, { caller, signal }) {
+      const report = await collect(host, request, {
+        caller,
+        signal: signal ? AbortSignal.any([signal, closed]) : closed,
+      });
+      const hasNews = report.organs.some(
+        ({ removed, error }) => error || removed.some(({ count }) => count > 0),
+      );
+      if (hasNews && !request.dry_run) {
+        const payload = toJson({ retention: report.retention, organs: report.organs }) as JsonObject;
+        await vitals.orElseWarn('announcing the clean-up', () =>
+          vitals.change((_, announce) => announce('heart.pruned', payload)),
+        );
+      }
+      return report;
+    },
+    async 'heart.prune'(request) {
+      const before = cutoff(host, retentionOf(host, request).charges_days);
+      // The controller learns of spending from the charges, so it must have seen them.
+      await controller.catchUp();
+      const removed = [
+        { what: 'charges', count: await ledger.prune(before, request.dry_run) },
+        { what: 'event ids and idle agents', count: await controller.prune(before, request.dry_run) },
+      ];
+      return { removed, notes: [] };
+    },
+  };
+
+  function warnOf(what: string): (error: unknown) => void {
+    return (error) => void (closed.aborted || host.warn(`Could not ${what}: ${messageOf(error)}`));
+  }
+
+  async function cleanUpIfDue(schedule: Schedule): Promise<void> {
+    if (!schedule.isDue()) return;
+    const { organs } = await host.call('heart.gc', {}, { caller: asOrgan('heart', host.home) });
+    closed.throwIfAborted();
+    for (const { organ, error } of organs) if (error) host.warn(`Could not prune ${organ}: ${error.message}`);
+    schedule.markDone();
+  }
+
+  /** One timer serves the pings and the schedule. */
+  async function beat(schedule: Schedule): Promise<void> {
+    const pings = new Pings(host, breakers);
+    let cleaning: Promise<void> | undefined;
+    for (let waitMs = SOON_MS; await pause(waitMs, true, { signal: closed }).catch(() => false); ) {
+      waitMs = host.latestConfig().heart.ping_secs * 1000;
+      if ((await pings.round(waitMs).catch(warnOf('finish the pings'))) === false) waitMs = SOON_MS;
+      else
+        cleaning ??= cleanUpIfDue(schedule)
+          .catch(warnOf('clean up'))
+          .finally(() => (cleaning = undefined));
+    }
+    await cleaning;
+  }
+
+  return {
+    handlers,
+    async start() {
+      beating = beat(new Schedule(host));
+    },
+    async close() {
+      closing.abort(new AutonomicError('closed', 'Heart is shutting down'));
+      await beating;
+    },
+  };
+}
