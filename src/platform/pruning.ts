@@ -51,7 +51,7 @@ export async function emptyEvents(
   manner: Manner,
 ): Promise<{ what: string; count: number; bytes: number }> {
   const sql = `SELECT n, stored_at, octet_length(body) AS bytes FROM events INDEXED BY events_by_age
-               WHERE (stored_at, n) > (?, ?) AND stored_at < ? AND stored_at IS NOT NULL AND n <= ?
+               WHERE (stored_at, n) > (?, ?) AND stored_at <= ? AND stored_at IS NOT NULL AND n <= ?
                ORDER BY stored_at, n LIMIT 1`;
   const tally = { what: 'events', count: 0, bytes: 0 };
   let event = { n: 0, stored_at: Number.MIN_SAFE_INTEGER, bytes: 0 };

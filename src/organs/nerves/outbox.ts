@@ -7,7 +7,7 @@ import type { Pruned } from '../../protocol/upkeep.ts';
 const MIGRATIONS = [
   'CREATE TABLE events (n INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, bytes INTEGER NOT NULL, body TEXT NOT NULL) STRICT',
   `ALTER TABLE events ADD COLUMN stored_at INTEGER;
-   UPDATE events SET stored_at = unixepoch(body ->> 'at') * 1000 WHERE json_valid(body);
+   UPDATE events SET stored_at = round(unixepoch(body ->> 'at', 'subsec') * 1000) WHERE json_valid(body);
    CREATE INDEX events_by_age ON events (stored_at) WHERE stored_at IS NOT NULL;`,
 ];
 

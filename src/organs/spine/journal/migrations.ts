@@ -62,10 +62,10 @@ export const MIGRATIONS = [
      INSERT OR IGNORE INTO uses (run, hash, field) SELECT run, hash, field FROM refs WHERE entry = new.rowid;
    END;
    ALTER TABLE runs ADD COLUMN erased_at INTEGER;
-   CREATE INDEX roots_by_end ON runs (ended_at) WHERE parent IS NULL;
+   CREATE INDEX roots_by_end ON runs (erased_at IS NULL, ended_at) WHERE parent IS NULL;
    CREATE INDEX forks ON entries (run) WHERE seq = 1 AND instr(body, '"fork":');
    CREATE TABLE pruned (id TEXT PRIMARY KEY, at INTEGER NOT NULL) STRICT, WITHOUT ROWID;
    ALTER TABLE events ADD COLUMN stored_at INTEGER;
-   UPDATE events SET stored_at = unixepoch(body ->> 'at') * 1000 WHERE json_valid(body);
+   UPDATE events SET stored_at = round(unixepoch(body ->> 'at', 'subsec') * 1000) WHERE json_valid(body);
    CREATE INDEX events_by_age ON events (stored_at) WHERE stored_at IS NOT NULL;`,
 ];

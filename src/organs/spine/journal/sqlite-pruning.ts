@@ -1,12 +1,12 @@
 import type { Database } from '../../../platform/database.ts';
 import { emptyEvents, inBatches, type Manner } from '../../../platform/pruning.ts';
-import { parseJson } from '../../../protocol/json.ts';
 import { remnantOf } from '../core/record/remnants.ts';
+import { hashOf } from './chain.ts';
 import type { PruneOrder, Swept } from './journal.ts';
 
-const NEXT_ROOT = (more: string): string => `
-  SELECT n, id, ended_at FROM runs
-  WHERE parent IS NULL AND (ended_at, n) > (?, ?) AND ended_at < ? ${more} ORDER BY ended_at, n LIMIT 1`;
+const NEXT_ROOT = `SELECT n, id, ended_at FROM runs
+                   WHERE parent IS NULL AND (erased_at IS NULL) = ? AND (ended_at, n) > (?, ?) AND ended_at <= ?
+                   ORDER BY ended_at, n LIMIT 1`;
 const TREE = `SELECT n, ended_at, (SELECT rowid FROM entries WHERE run = n ORDER BY seq DESC LIMIT 1) AS last
               FROM runs WHERE id = ?1 OR (id > ?1 || '.' AND id < ?1 || '/')`;
 /** A definition stays for as long as its run. A scan's result holds only what is public. */
@@ -15,6 +15,8 @@ const USERS = `SELECT (SELECT count(*) FROM (SELECT 1 FROM uses WHERE hash = ?1 
                + EXISTS (SELECT 1 FROM triggers WHERE bundle = ?1 UNION ALL SELECT 1 FROM firings WHERE bundle = ?1) AS count`;
 
 type Root = { n: number; id: string; ended_at: number };
+/** `isWhole`: its payloads have not been erased. */
+type Span = { isWhole: boolean; from?: number; before: number };
 type Use = { hash: string; field: string };
 
 /** One pass over the journal. A dry run takes the same steps, and only skips the writes. */
@@ -37,10 +39,9 @@ export class Sweep {
 
   async run(): Promise<Swept> {
     const { runsBefore, payloadsBefore, taken } = this.#order;
-    await this.#eachTree(NEXT_ROOT(''), Number.MIN_SAFE_INTEGER, runsBefore, (root, tree) =>
-      this.#remove(root, tree),
-    );
-    await this.#eachTree(NEXT_ROOT('AND erased_at IS NULL'), runsBefore, payloadsBefore, (root, tree) =>
+    for (const isWhole of [false, true])
+      await this.#eachTree({ isWhole, before: runsBefore }, (root, tree) => this.#remove(root, tree));
+    await this.#eachTree({ isWhole: true, from: runsBefore, before: payloadsBefore }, (root, tree) =>
       this.#erase(root, tree),
     );
     const before = Math.max(runsBefore, payloadsBefore);
@@ -50,15 +51,13 @@ export class Sweep {
 
   /** Hands over each tree of runs whose root ended in that span, unless any of it is still needed. */
   #eachTree(
-    sql: string,
-    from: number,
-    before: number,
+    { isWhole, from = Number.MIN_SAFE_INTEGER, before }: Span,
     act: (root: Root, tree: number[]) => void,
   ): Promise<void> {
     const db = this.#db;
-    let place = { ended_at: from, n: 0 };
+    let place = { ended_at: from, n: Number.MAX_SAFE_INTEGER };
     return inBatches(db, this.#manner, () => {
-      const root = db.get<Root>(sql, place.ended_at, place.n, before);
+      const root = db.get<Root>(NEXT_ROOT, Number(isWhole), place.ended_at, place.n, before);
       if (!root) return false;
       place = root;
       const tree = db.all<{ n: number; ended_at: number | null; last: number }>(TREE, root.id);
@@ -107,14 +106,11 @@ export class Sweep {
     const db = this.#db;
     for (const run of tree) {
       for (const { hash, field } of db.all<Use>(`SELECT hash, field FROM uses WHERE ${ERASABLE}`, run)) {
-        if (!this.#manner.dryRun) {
-          const text = db.get<{ body: string }>('SELECT body FROM payloads WHERE hash = ?', hash)?.body;
-          // Damage is for `verify` to report, and must not pass for an erasure.
-          const value = parseJson(text ?? '');
-          if (value === undefined) continue;
-          const sql = 'UPDATE uses SET remnant = ? WHERE run = ? AND hash = ? AND field = ?';
-          db.run(sql, JSON.stringify(remnantOf(field, value)), run, hash, field);
-        }
+        const text = db.get<{ body: string }>('SELECT body FROM payloads WHERE hash = ?', hash)?.body;
+        // Damage is for `verify` to report, and must not pass for an erasure.
+        if (text === undefined || hashOf(text) !== hash) continue;
+        const sql = 'UPDATE uses SET remnant = ? WHERE run = ? AND hash = ? AND field = ?';
+        this.#write(sql, JSON.stringify(remnantOf(field, JSON.parse(text))), run, hash, field);
         this.#release(hash);
       }
     }

@@ -38,7 +38,7 @@ const REMNANTS = `SELECT field || ' ' || uses.hash AS place, remnant, (SELECT er
 const BORROWERS = `SELECT id AS run, body ->> '$.fact.workspace' AS workspace FROM runs JOIN entries ON run = n AND seq = 1
                    WHERE json_valid(body) AND n IN (
                      SELECT run FROM entries INDEXED BY forks WHERE seq = 1 AND instr(body, '"fork":')
-                     UNION SELECT n FROM runs WHERE parent IS NULL AND ended_at IS NULL
+                     UNION SELECT n FROM runs WHERE parent IS NULL AND (erased_at IS NULL) = 1 AND ended_at IS NULL
                    )`;
 
 interface Columns {
@@ -225,7 +225,7 @@ export class SqliteJournal implements Journal {
 
   #broadcast(event: Envelope, { call, consumed }: Origin = {}): string[] | undefined {
     const sql = `INSERT OR IGNORE INTO events (id, body, after_entry, consumed, call, stored_at)
-                 VALUES (?, ?, (SELECT coalesce(max(rowid), 0) FROM entries), ?, ?, unixepoch() * 1000)`;
+                 VALUES (?, ?, (SELECT coalesce(max(rowid), 0) FROM entries), ?, ?, round(unixepoch('subsec') * 1000))`;
     if (this.#db.run(sql, event.id, JSON.stringify(event), consumed ? 1 : 0, call ?? null) === 0)
       return this.#db.get('SELECT 1 FROM events WHERE id = ? AND call = ?', event.id, call ?? null)
         ? []
