@@ -11,6 +11,8 @@ export interface WorstCase {
 }
 
 export interface Reservation {
+  /** The id that its charge has in the ledger. */
+  id: string;
   /** Under a budget on time: how long the call has, and the error to end it with. */
   cutOff?: { afterMs: number; error: Error };
   /** `lost` charges the worst case. `unspent` is for a call that the provider never took. Only the first counts. */

@@ -100,7 +100,7 @@ export class LedgerBudgets implements Budgets {
       if (ruling.verdict === 'go') {
         const { ms, timeCap } = ruling;
         const cutOff = timeCap && { afterMs: ms, error: outOfTime(timeCap, ms) };
-        return { cutOff, settle: (cost) => this.#settle(worst, cost, caps) };
+        return { id: worst.id, cutOff, settle: (cost) => this.#settle(worst, cost, caps) };
       }
       await this.chargeLost();
       await sleep(clock, pauseMs);

@@ -19,8 +19,9 @@ export interface Prepared {
   call: SdkCall;
   tariff: Tariff;
   contextWindow?: number;
-  /** Tokens that the call's text and `maxOutputTokens` do not bound, such as those of a linked file. */
-  moreInputTokens?: number;
+  /** The most input, for a call that its text does not bound, such as one with a file. */
+  inputTokens?: number;
+  /** What the provider allows beyond `maxOutputTokens`. */
   moreOutputTokens?: number;
 }
 
@@ -74,7 +75,7 @@ async function reserveFor<Target extends Prepared>(
   model: string,
 ): Promise<Permit<Target>> {
   const target = prepare(model);
-  const { call, tariff, moreInputTokens = 0, moreOutputTokens = 0 } = target;
+  const { call, tariff, inputTokens = mostInputTokens(call), moreOutputTokens = 0 } = target;
   const regulated: string[] = [];
   let { maxOutputTokens } = call;
   const allowed = profile?.economic.max_tokens_next_turn ?? Infinity;
@@ -87,7 +88,7 @@ async function reserveFor<Target extends Prepared>(
 
   const pricedAt = clock.now();
   const mostOutput = (maxOutputTokens ?? DEFAULT_MAX_TOKENS) + moreOutputTokens;
-  const worst = await worstUsage(mostInputTokens(call) + moreInputTokens, mostOutput, tariff, pricedAt);
+  const worst = await worstUsage(inputTokens, mostOutput, tariff, pricedAt);
   const { cutOff, settle } = await budgets.reserve(
     spender,
     { model, usage: worst, ms: timeoutMs },

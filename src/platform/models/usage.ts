@@ -10,7 +10,9 @@ export type Rates = Pick<ModelConfig, `usd_per_million_${'input' | 'output' | 'c
 /** How a model is priced: by its own rates, or else as its seller lists it. */
 export interface Tariff extends Rates {
   model: string;
-  seller: { providerId?: string; providerApiUrl?: string };
+  seller?: { providerId?: string; providerApiUrl?: string };
+  /** The call asks Anthropic to keep its cache for an hour, which makes a write cost twice as much as input. */
+  cachesForAnHour?: boolean;
 }
 
 /** What a provider adds to a request unseen: its chat template, and its instructions on tools and schemas. */
@@ -21,22 +23,29 @@ export function tariffOf(entry: ModelConfig): Tariff {
   return { ...entry, seller: pricedAs ? { providerId: pricedAs } : { providerApiUrl: entry.base_url } };
 }
 
-function statedCost(tokens: Tokens, rates: Rates): number | undefined {
+function statedCost(tokens: Tokens, rates: Tariff): number | undefined {
   const { usd_per_million_input: input, usd_per_million_output: output } = rates;
   if (input === undefined || output === undefined) return undefined;
   const uncached = tokens.input_tokens - tokens.cache_read_tokens - tokens.cache_write_tokens;
+  const cacheWrite = Math.max(
+    rates.usd_per_million_cache_write ?? input,
+    rates.cachesForAnHour ? 2 * input : 0,
+  );
   const millionths =
     uncached * input +
     tokens.cache_read_tokens * (rates.usd_per_million_cache_read ?? input) +
-    tokens.cache_write_tokens * (rates.usd_per_million_cache_write ?? input) +
+    tokens.cache_write_tokens * cacheWrite +
     tokens.output_tokens * output;
   return millionths / 1e6;
 }
 
-async function listedCost(tokens: Tokens, { model, seller }: Tariff, atMs: number): Promise<number | null> {
+async function listedCost(tokens: Tokens, tariff: Tariff, atMs: number): Promise<number | null> {
+  const { model, seller, cachesForAnHour } = tariff;
+  if (!seller) return null;
+  const billed = cachesForAnHour ? { ...tokens, cache_write_1h_tokens: tokens.cache_write_tokens } : tokens;
   const { calcPrice } = await import('@pydantic/genai-prices');
   // The table lists some models with no rates. Only the operator can say that a model is free.
-  return calcPrice(tokens, model, { ...seller, timestamp: new Date(atMs) })?.total_price || null;
+  return calcPrice(billed, model, { ...seller, timestamp: new Date(atMs) })?.total_price || null;
 }
 
 export async function priceOf(tokens: Tokens, tariff: Tariff, atMs: number): Promise<number | null> {
