@@ -11,13 +11,13 @@ module.exports = {
       comment: layers.join(' → '),
       severity: 'error',
       from: { path: `^src/${layer}/` },
-      to: { path: `^src/(index|${layers.slice(0, above + 1).join('|')})` },
+      to: { path: `^src/(index|middleware|${layers.slice(0, above + 1).join('|')})` },
     })),
     {
       name: 'surfaces-know-no-organ',
       comment: 'A surface is derived from the operations, so it works with any wiring.',
       severity: 'error',
-      from: { path: '^src/(surfaces/|index)' },
+      from: { path: '^src/(surfaces/|index|middleware)' },
       to: { path: '^src/organs/' },
     },
     {

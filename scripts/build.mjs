@@ -37,6 +37,7 @@ const external = Object.keys({ ...manifest.dependencies, ...manifest.optionalDep
 const { metafile } = await build({
   entryPoints: {
     index: 'src/index.ts',
+    middleware: 'src/middleware.ts',
     microvm: 'src/organs/muscle/firecracker/launcher.ts',
   },
   outdir: 'dist',

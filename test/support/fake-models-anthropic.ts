@@ -1,4 +1,4 @@
-import { type Body, type Dialect, demand, isRecord, subschemas } from './fake-models-server.ts';
+import { type Body, type Dialect, demand, halves, isRecord, subschemas } from './fake-models-server.ts';
 
 const ERROR_TYPES: Record<number, string> = {
   401: 'authentication_error',
@@ -23,6 +23,27 @@ function checkOutputSchema(schema: Body): void {
 
 function fields(content: Body[], type: string, field: string): string[] {
   return content.filter((block) => block.type === type).map((block) => block[field]);
+}
+
+/** A content block as a stream opens it, and the deltas that fill it. */
+function inPieces(block: Body): [Body, Body[]] {
+  if (block.type === 'text')
+    return [{ ...block, text: '' }, halves(block.text).map((text) => ({ type: 'text_delta', text }))];
+  if (block.type === 'tool_use') {
+    const pieces = halves(JSON.stringify(block.input));
+    return [
+      { ...block, input: {} },
+      pieces.map((partial_json) => ({ type: 'input_json_delta', partial_json })),
+    ];
+  }
+  const { thinking, signature } = block;
+  return [
+    { type: 'thinking', thinking: '' },
+    [
+      { type: 'thinking_delta', thinking },
+      { type: 'signature_delta', signature },
+    ],
+  ];
 }
 
 export const messages: Dialect = {
@@ -90,5 +111,27 @@ export const messages: Dialect = {
         output_tokens: tokens.visible + tokens.thinking,
       },
     };
+  },
+  stream({ content, stop_reason, usage, ...message }) {
+    return [
+      {
+        type: 'message_start',
+        message: { ...message, content: [], stop_reason: null, usage: { ...usage, output_tokens: 1 } },
+      },
+      { type: 'ping' },
+      ...content
+        .map(inPieces)
+        .flatMap(([content_block, deltas]: [Body, Body[]], index: number) => [
+          { type: 'content_block_start', index, content_block },
+          ...deltas.map((delta) => ({ type: 'content_block_delta', index, delta })),
+          { type: 'content_block_stop', index },
+        ]),
+      {
+        type: 'message_delta',
+        delta: { stop_reason, stop_sequence: null },
+        usage: { output_tokens: usage.output_tokens },
+      },
+      { type: 'message_stop' },
+    ];
   },
 };

@@ -1,4 +1,12 @@
-import { type Body, bearer, type Dialect, demand, isRecord, subschemas } from './fake-models-server.ts';
+import {
+  type Body,
+  bearer,
+  type Dialect,
+  demand,
+  halves,
+  isRecord,
+  subschemas,
+} from './fake-models-server.ts';
 
 function error(status: number, message: string): object {
   return {
@@ -55,7 +63,8 @@ export const chatCompletions: Dialect = {
   path: '/chat/completions',
   keyOf: bearer,
   error,
-  check({ model, messages, tools, tool_choice, response_format }, { signed }) {
+  check({ model, messages, tools, tool_choice, response_format, stream, stream_options }, { signed }) {
+    demand(stream || !stream_options, 'stream_options is only allowed when stream is true');
     demand(model && messages?.length > 0, 'model and messages are required');
     demand(
       tools === undefined ? !tool_choice : tools.length > 0,
@@ -110,6 +119,32 @@ export const chatCompletions: Dialect = {
         completion_tokens_details: { reasoning_tokens: tokens.thinking },
       },
     };
+  },
+  stream({ choices: [{ message, finish_reason }], usage, ...head }, { stream_options }) {
+    const counts = stream_options?.include_usage;
+    const chunk = (rest: object) => ({
+      ...head,
+      object: 'chat.completion.chunk',
+      ...(counts && { usage: null }),
+      ...rest,
+    });
+    const deltas = [
+      { role: 'assistant', content: '' },
+      ...halves(message.content ?? '').map((content) => ({ content })),
+      ...(message.tool_calls ?? []).flatMap((call: Body, index: number) => [
+        { tool_calls: [{ index, ...call, function: { ...call.function, arguments: '' } }] },
+        ...halves(call.function.arguments).map((piece) => ({
+          tool_calls: [{ index, function: { arguments: piece } }],
+        })),
+      ]),
+    ];
+    return [
+      ...deltas.map((delta) => chunk({ choices: [{ index: 0, delta, finish_reason: null }] })),
+      chunk({ choices: [{ index: 0, delta: {}, finish_reason }] }),
+      // Usage comes only on request, in a last chunk with no choices.
+      ...(counts ? [chunk({ choices: [], usage })] : []),
+      '[DONE]',
+    ];
   },
 };
 

@@ -24,6 +24,8 @@ export interface Answer {
   /** The model thinks first and signs its thinking. The fake then insists on getting the signature back. */
   thinks?: boolean;
   tokens?: Partial<Tokens>;
+  /** What becomes of a stream after its first piece of text. */
+  midway?: 'stalls' | 'breaks' | 'ends' | 'fails';
 }
 
 export type Turn =
@@ -52,6 +54,8 @@ export interface Dialect {
   /** Calls `demand` for each rule of the provider's. `signed` maps a call's id to its turn's signature. */
   check(body: Body, context: { headers: IncomingHttpHeaders; signed: Map<string, string> }): void;
   answer(completion: Completion, request: Body): object;
+  /** The same answer as the data of server-sent events. One with a `type` is named for it. */
+  stream?(whole: Body, request: Body): (Body | string)[];
   error(status: number, message: string): object;
 }
 
@@ -111,6 +115,30 @@ function send(response: ServerResponse, status: number, body: object, headers = 
   response.writeHead(status, { 'content-type': 'application/json', ...headers }).end(JSON.stringify(body));
 }
 
+/** A text in two pieces, as a stream would bring it. */
+export function halves(text: string): string[] {
+  return [text.slice(0, text.length / 2), text.slice(text.length / 2)].filter(Boolean);
+}
+
+function sendStream(
+  response: ServerResponse,
+  dialect: Dialect,
+  events: Body[],
+  { midway, text }: Answer,
+): void {
+  const frame = (data: Body): string =>
+    `${data.type ? `event: ${data.type}\n` : ''}data: ${typeof data === 'string' ? data : JSON.stringify(data)}\n\n`;
+  const frames = events.map(frame);
+  response.writeHead(200, { 'content-type': 'text/event-stream' });
+  if (!midway) return void response.end(frames.join(''));
+  const first = frames.findIndex((each) => each.includes(JSON.stringify(halves(text ?? '')[0])));
+  response.write(frames.slice(0, first + 1).join(''), () => {
+    if (midway === 'breaks') response.destroy();
+    if (midway === 'ends') response.end();
+    if (midway === 'fails') response.end(frame(dialect.error(529, 'Overloaded')));
+  });
+}
+
 /** With no `key`, the server is open, as a local one is, and a request that brings a key is a mistake. */
 export async function serve(dialect: Dialect, script: Script, key?: string): Promise<FakeModel> {
   const requests: Body[] = [];
@@ -137,7 +165,10 @@ export async function serve(dialect: Dialect, script: Script, key?: string): Pro
       const completion = complete(turn, index);
       if (completion.signature && completion.calls[0])
         signed.set(completion.calls[0].id, completion.signature);
-      send(response, 200, dialect.answer(completion, body));
+      const whole = dialect.answer(completion, body);
+      if (!body.stream) return send(response, 200, whole);
+      demand(dialect.stream, 'This fake cannot stream');
+      sendStream(response, dialect, dialect.stream(whole, body), turn);
     }
   }
 

@@ -1,6 +1,6 @@
 import type { Verdict } from '../../protocol/breakers.ts';
 import { OverBudget, type Spender } from '../../protocol/budgets.ts';
-import type { Governor } from '../../protocol/governor.ts';
+import type { Budgets, Governor } from '../../protocol/governor.ts';
 import type { Observation, Profile } from '../../protocol/homeostasis.ts';
 import type { Usage } from '../../protocol/models.ts';
 import { quoted } from '../../protocol/suggest.ts';
@@ -14,6 +14,9 @@ import { meter, mostInputTokens, type Tariff, worstUsage } from './usage.ts';
 /** A worst case needs a longest reply. Under a budget, a call that names none is held to this. */
 const DEFAULT_MAX_TOKENS = 4096;
 const DEFAULT_TIMEOUT_MS = 600_000;
+
+/** As much of the governor as a model call needs. */
+export type CallGovernor = Omit<Governor, 'budgets'> & { budgets: Pick<Budgets, 'isCapped' | 'reserve'> };
 
 export interface Prepared {
   call: SdkCall;
@@ -69,7 +72,7 @@ function observationsOf({ input_tokens, output_tokens }: Usage, limit: number | 
 }
 
 async function reserveFor<Target extends Prepared>(
-  { budgets, breakers, advisor }: Governor,
+  { budgets, breakers, advisor }: CallGovernor,
   clock: Clock,
   { spender, profile, prepare, timeoutMs = DEFAULT_TIMEOUT_MS }: Intent<Target>,
   model: string,
@@ -120,7 +123,7 @@ async function reserveFor<Target extends Prepared>(
 
 /** Picks the model, caps the reply and reserves the worst case, or says why the call may not be made. */
 export async function permit<Target extends Prepared>(
-  governor: Governor,
+  governor: CallGovernor,
   clock: Clock,
   intent: Intent<Target>,
 ): Promise<Permit<Target>> {
