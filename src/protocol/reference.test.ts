@@ -22,7 +22,9 @@ function section([name, { description, input, output, effect, operatorOnly, comm
     ([field, schema]) =>
       `| \`${field}\`${required.includes(field) ? ' (required)' : ''} | ${typeOf(schema)} | ${schema.description} |`,
   );
-  const shapes = (output.options ?? [output]).map(({ shape }) => `\`{${Object.keys(shape).join(', ')}}\``);
+  const shapes = (output.options ?? [output.unwrap?.() ?? output]).map(
+    ({ shape }) => `\`{${Object.keys(shape).join(', ')}}\``,
+  );
   return [
     `## ${name}`,
     `${description}.`,

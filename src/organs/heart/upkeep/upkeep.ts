@@ -6,6 +6,7 @@ import type { HandlersOf } from '../../../protocol/catalog.ts';
 import { AutonomicError, messageOf } from '../../../protocol/errors.ts';
 import type { Breakers } from '../../../protocol/governor.ts';
 import { type JsonObject, toJson } from '../../../protocol/json.ts';
+import type { Controller } from '../controller.ts';
 import type { Ledger } from '../ledger.ts';
 import type { Vitals } from '../vitals.ts';
 import { collect } from './gc.ts';
@@ -19,7 +20,7 @@ interface Parts {
   ledger: Ledger;
   vitals: Vitals;
   breakers: Breakers;
-  controller: Pick<Ledger, 'prune'> & { catchUp(): Promise<void> };
+  controller: Controller;
 }
 
 export interface Upkeep {
@@ -74,12 +75,13 @@ export function createUpkeep(host: Host, { ledger, vitals, breakers, controller 
     schedule.markDone();
   }
 
-  /** One timer serves the pings and the schedule. */
+  /** One timer serves the pings, the schedule and the controller, so that an idle heart wakes once for them all. */
   async function beat(schedule: Schedule): Promise<void> {
     const pings = new Pings(host, breakers);
     let cleaning: Promise<void> | undefined;
     for (let waitMs = SOON_MS; await pause(waitMs, true, { signal: closed }).catch(() => false); ) {
       waitMs = host.latestConfig().heart.ping_secs * 1000;
+      await controller.tick().catch(warnOf('look at the agents'));
       if ((await pings.round(waitMs).catch(warnOf('finish the pings'))) === false) waitMs = SOON_MS;
       else
         cleaning ??= cleanUpIfDue(schedule)

@@ -36,28 +36,21 @@ export function isPacked(entry: unknown): entry is Packed {
   );
 }
 
-export function noSuchRun(id: string): AutonomicError {
-  return new AutonomicError('not_found', `There is no run ${id}`, { hint: 'List them with: autonomic runs' });
-}
-
-async function refuseIfPruned(journal: Journal, id: string): Promise<void> {
+export async function noSuchRun(journal: Journal, id: string): Promise<AutonomicError> {
   const at = await journal.prunedAt(rootOf(id));
-  if (at === undefined) return;
-  throw new AutonomicError(
-    'not_found',
-    `Run ${id} was pruned on ${new Date(at).toISOString().slice(0, 10)}`,
-    {
-      hint: 'Runs are kept for as long as [heart.retention] or heart gc says.',
-    },
-  );
+  const [message, hint] =
+    at === undefined
+      ? [`There is no run ${id}`, 'List them with: autonomic runs']
+      : [
+          `Run ${id} was pruned on ${new Date(at).toISOString().slice(0, 10)}`,
+          'Runs are kept for as long as [heart.retention] or heart gc says.',
+        ];
+  return new AutonomicError('not_found', message, { hint });
 }
 
 export async function readRecord(journal: Journal, id: string): Promise<RawRecord & { row: RunRow }> {
   const stored = await journal.read(id);
-  if (!stored) {
-    await refuseIfPruned(journal, id);
-    throw noSuchRun(id);
-  }
+  if (!stored) throw await noSuchRun(journal, id);
   const links = stored.entries.map(({ hash, body }) => ({ hash, entry: parseJson(body) }));
   const payloads = new Map<string, string>();
   const refs = links.flatMap(({ entry }) => (isPacked(entry) ? refsOf(entry) : []));
@@ -70,7 +63,7 @@ export async function readRecord(journal: Journal, id: string): Promise<RawRecor
   if (payloads.size === hashes.size) return record;
   const erased = await journal.erasure(id);
   // It may have gone while we read it.
-  await refuseIfPruned(journal, id);
+  if (!(await journal.row(id))) throw await noSuchRun(journal, id);
   return { ...record, erased };
 }
 

@@ -213,7 +213,7 @@ export class Dispatcher {
   async #takeOver(id: string, stint: Stint): Promise<Rest> {
     const host = this.#host;
     const row = await this.#journal.row(id);
-    if (!row) throw noSuchRun(id);
+    if (!row) throw await noSuchRun(this.#journal, id);
     const isTaken = row.lease?.owner.id !== this.owner.id && isHeld(row, host.clock.now());
     if (row.endedAt !== undefined || isTaken) return { followUps: [] };
     const fence = await this.#journal.claim(id, row.fence, this.owner, host.clock.now() + LEASE_MS);
