@@ -4,6 +4,7 @@ import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Validator } from '@cfworker/json-schema';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { manifest } from '../src/platform/files.ts';
 import { identify } from '../src/platform/processes.ts';
 import { operations } from '../src/protocol/catalog.ts';
 import { listenHttp } from '../src/surfaces/http/server.ts';
@@ -98,6 +99,9 @@ describe('the door', () => {
         ['POST', '/v1/spine/runs'],
         ['GET', '/v1/events'],
         ['GET', '/openapi.json'],
+        ['GET', '/gating/a'],
+        ['GET', '/projection/a'],
+        ['POST', '/events/a'],
         ['GET', '/unknown'],
       ]) {
         const answer = await send(method, `${path}?token=${token}`, { headers: { authorization } });
@@ -115,7 +119,14 @@ describe('the door', () => {
     const well = await (await api()).send('GET', '/health', anyone);
     const ill = await api('', { health: () => Promise.reject(new Error('private')) });
     const { status, body } = await ill.send('GET', '/health', anyone);
-    expect([well.status, well.body, status, body]).toEqual([200, { ok: true }, 503, { ok: false }]);
+    const about = {
+      service: 'autonomic',
+      version: manifest().version,
+      uptime_seconds: expect.toSatisfy(Number.isInteger),
+      telemetry: { sdk: 'none', otlp_configured: false },
+    };
+    expect([well.status, well.body]).toEqual([200, { ok: true, status: 'ok', ...about }]);
+    expect([status, body]).toEqual([503, { ok: false, status: 'unavailable', ...about }]);
   });
 
   test('is shut to other hosts and to the pages of other sites', async () => {

@@ -44,7 +44,7 @@ const thresholdKeys = {
 };
 export type Thresholds = Record<keyof typeof thresholdKeys, number>;
 
-export const DEFAULT_THRESHOLDS: Thresholds = {
+const DEFAULT_THRESHOLDS: Thresholds = {
   hold_secs: 30,
   conserving_on: 2,
   conserving_off: 2.2,

@@ -1,9 +1,11 @@
 import * as z from 'zod';
 import { manifest } from '../../platform/files.ts';
+import { agentName } from '../../protocol/budgets.ts';
 import { organOf } from '../../protocol/catalog.ts';
 import { envelope } from '../../protocol/events.ts';
 import { nervesOperations } from '../../protocol/nerves.ts';
-import { EVENTS_PATH, hasEvents, type Route } from './routes.ts';
+import { health } from './health.ts';
+import { EVENTS_PATH, hasEvents, type Route, type SessionRoute, sessionRoutes } from './routes.ts';
 
 const failure = z.object({
   error: z.object({
@@ -44,15 +46,26 @@ function describeResult(route: Route): object {
   return JSON.parse(text.replaceAll('"$ref":"#', `"$ref":"${resultRef(route)}`));
 }
 
-function describeCall(route: Route): object {
+function describeCall(route: Route, body: z.ZodObject | undefined): object {
   const { name, operation } = route;
-  const schema = schemaOf(operation.input, 'input');
+  const schema = body && schemaOf(body, 'input');
   return {
     operationId: name,
     summary: operation.description,
     tags: [organOf(name)],
-    requestBody: { required: schema.required !== undefined, content: { 'application/json': { schema } } },
+    requestBody: schema && {
+      required: schema.required !== undefined,
+      content: { 'application/json': { schema } },
+    },
     responses: { 200: answer('The result', { $ref: resultRef(route) }), ...FAILS },
+  };
+}
+
+function describeSession(route: SessionRoute): object {
+  return {
+    ...describeCall(route, route.body),
+    operationId: `${route.name}.session`,
+    parameters: [{ name: 'session', in: 'path', required: true, schema: schemaOf(agentName, 'input') }],
   };
 }
 
@@ -73,12 +86,12 @@ function describeEvents(): object {
 }
 
 function describeHealth(): object {
-  const health = schemaOf(z.object({ ok: z.boolean() }), 'output');
+  const schema = schemaOf(health, 'output');
   return {
     operationId: 'health',
     summary: 'Tell whether the server can do its job',
     security: [],
-    responses: { 200: answer('It can', health), 503: answer('It cannot', health), ...FAILS },
+    responses: { 200: answer('It can', schema), 503: answer('It cannot', schema), ...FAILS },
   };
 }
 
@@ -92,7 +105,12 @@ export function openApiDocument(routes: readonly Route[]): object {
     paths: {
       '/health': { get: describeHealth() },
       ...(hasEvents(routes) && { [EVENTS_PATH]: { get: describeEvents() } }),
-      ...Object.fromEntries(routes.map((route) => [route.path, { post: describeCall(route) }])),
+      ...Object.fromEntries(
+        routes.map((route) => [route.path, { post: describeCall(route, route.operation.input) }]),
+      ),
+      ...Object.fromEntries(
+        sessionRoutes(routes).map((route) => [route.path, { [route.method]: describeSession(route) }]),
+      ),
     },
     components: {
       securitySchemes: { token: { type: 'http', scheme: 'bearer' } },

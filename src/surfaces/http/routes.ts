@@ -1,3 +1,4 @@
+import type * as z from 'zod';
 import { type OperationName, type OrganName, operations, organOf } from '../../protocol/catalog.ts';
 import type { Operation } from '../../protocol/operation.ts';
 
@@ -25,4 +26,26 @@ export const EVENTS_PATH = '/v1/events';
 /** The stream of events is `nerves.tail` in another shape, and is offered where that is. */
 export function hasEvents(routes: readonly Route[]): boolean {
   return routes.some(({ name }) => name === 'nerves.tail');
+}
+
+export interface SessionRoute extends Route {
+  method: 'get' | 'post';
+  /** The operation's input but for its `agent`, which is the session in the path. */
+  body?: z.ZodObject;
+}
+
+const SESSION_PATHS: Partial<Record<OperationName, string>> = {
+  'heart.gating': '/gating/{session}',
+  'heart.projection': '/projection/{session}',
+  'heart.record': '/events/{session}',
+};
+
+/** The controller's operations once more, where clients of the original controller look for them. */
+export function sessionRoutes(routes: readonly Route[]): SessionRoute[] {
+  return routes.flatMap(({ name, operation }): SessionRoute[] => {
+    const path = SESSION_PATHS[name];
+    if (!path) return [];
+    if (operation.effect === 'read') return [{ method: 'get', path, name, operation }];
+    return [{ method: 'post', path, name, operation, body: operation.input.omit({ agent: true }) }];
+  });
 }

@@ -16,6 +16,7 @@ import { isWithin } from '../../protocol/paths.ts';
 import type { Resident } from '../../wiring/hosting.ts';
 import { api, refuseUnrouted } from './api.ts';
 import { bearerOnly, type Env, ownSiteOnly, urlHost } from './guards.ts';
+import { answerHealth } from './health.ts';
 import { routesOf } from './routes.ts';
 import { loadToken } from './token.ts';
 
@@ -107,12 +108,7 @@ export async function listenHttp(resident: Resident, { organ, port }: HttpOption
     c.env.outgoing.setTimeout(UNREAD_ANSWER_MS);
   });
   app.use(ownSiteOnly(config.http.host, config.http.allowed_hosts));
-  app.get('/health', (c) =>
-    resident.health().then(
-      () => c.json({ ok: true }),
-      () => c.json({ ok: false }, 503),
-    ),
-  );
+  app.get('/health', answerHealth(resident));
   // Routes that need no token go above this line.
   app.use(bearerOnly(token));
   app.route('/', api(routesOf(organ), call, { ...operator('http'), cwd }, closing.signal));
