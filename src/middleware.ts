@@ -6,7 +6,14 @@ import { generate, stream } from './surfaces/middleware/replies.ts';
 
 export type { GovernOptions };
 
-const REFUSALS = ['over_budget', 'hibernating', 'unknown_price', 'breaker_open', 'loop'] as const;
+const REFUSALS = [
+  'over_budget',
+  'hibernating',
+  'unknown_price',
+  'breaker_open',
+  'loop',
+  'tool_withheld',
+] as const;
 type Refusal = AutonomicError & { code: (typeof REFUSALS)[number] };
 
 /** Puts a model under an agent's budgets, breakers and gating. In a list of middleware it belongs last. */

@@ -54,10 +54,11 @@ export function mayBeBilled(status: number | undefined): boolean {
   return status === undefined || status < 300 || status === 504 || status === 524;
 }
 
-function hibernating(agent: string, { rationale }: Profile): OverBudget {
-  return new OverBudget(
+export function refuseIfHibernating(agent: string, profile: Profile | undefined): void {
+  if (profile?.economic.economic_mode !== 'hibernate') return;
+  throw new OverBudget(
     'hibernating',
-    `The agent ${agent} hibernates, and calls no model. ${rationale.join(' ')}`,
+    `The agent ${agent} hibernates, and calls no model. ${profile.rationale.join(' ')}`,
     {
       hint: `Give it money: autonomic heart credit ${quoted(agent)} USD`,
     },
@@ -128,7 +129,7 @@ export async function permit<Target extends Prepared>(
   intent: Intent<Target>,
 ): Promise<Permit<Target>> {
   const { spender, profile, menu, model: asked } = intent;
-  if (profile?.economic.economic_mode === 'hibernate') throw hibernating(spender.agent, profile);
+  refuseIfHibernating(spender.agent, profile);
   const preferred = modelOfTier(menu, asked, profile?.economic.preferred_model);
   const model = await admittedModel(menu, preferred, governor.breakers);
   try {

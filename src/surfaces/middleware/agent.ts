@@ -1,5 +1,5 @@
 import type { Host } from '../../platform/host.ts';
-import { type Permit, type Prepared, permit } from '../../platform/models/governed.ts';
+import { type Permit, type Prepared, permit, refuseIfHibernating } from '../../platform/models/governed.ts';
 import type { SdkCall, SdkModel } from '../../platform/models/sdk.ts';
 import { AutonomicError } from '../../protocol/errors.ts';
 import { findLoop } from '../../protocol/loops.ts';
@@ -60,6 +60,8 @@ export class Agent {
     stopLoop(restored, config.heart.max_repeats);
 
     const profile = await governor.advisor.profile(agent);
+    // Before the tools are judged, since a lack of money is the cause to name.
+    refuseIfHibernating(agent, profile);
     const gate = new ToolGate(profile, options);
     const { call, withheld } = gate.offer(restored);
     const { asked, menu, models } = lineupOf(wrapped, options);

@@ -2,7 +2,6 @@ import { findHome } from '../../platform/home.ts';
 import type { Host } from '../../platform/host.ts';
 import { hostOrgans } from '../../wiring/hosting.ts';
 import type { GovernOptions } from './options.ts';
-import { firstTimes } from './recent.ts';
 import { RemoteController } from './remote.ts';
 
 /** What all middleware on one home shares, so that a program may make one for every request. */
@@ -12,7 +11,20 @@ export interface Home {
   remote(server: NonNullable<GovernOptions['controller']>): RemoteController;
 }
 
+const REMEMBERED = 10_000;
+
 const homes = new Map<string, Home>();
+
+/** Gives a test of whether a key is new, which remembers the latest keys only. */
+function firstTimes(): (key: string) => boolean {
+  const seen = new Set<string>();
+  return (key) => {
+    if (seen.has(key)) return false;
+    seen.add(key);
+    if (seen.size > REMEMBERED) seen.delete(seen.values().next().value as string);
+    return true;
+  };
+}
 
 function warn(message: string): void {
   process.emitWarning(message, 'AutonomicWarning');

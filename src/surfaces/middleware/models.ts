@@ -1,4 +1,4 @@
-import type { Config } from '../../platform/config-schema.ts';
+import type { Config, ModelConfig } from '../../platform/config-schema.ts';
 import type { Menu } from '../../platform/models/choice.ts';
 import type { SdkModel } from '../../platform/models/sdk.ts';
 import type { Tariff } from '../../platform/models/usage.ts';
@@ -50,13 +50,21 @@ function listingOf(model: SdkModel): Pick<Tariff, 'model' | 'seller'> {
   return { model: modelId, seller: providerId && !/openai/i.test(providerId) ? { providerId } : undefined };
 }
 
+/** The id is not enough: a model that is free on this machine may cost money at another address. */
+function describes(entry: ModelConfig, model: SdkModel): boolean {
+  if (entry.model !== model.modelId) return false;
+  if (entry.base_url === undefined) return model.provider.split('.').includes(entry.provider);
+  const address = addressOf(model) ?? (model as { config?: { baseURL?: string } }).config?.baseURL;
+  return entry.base_url.replace(/\/+$/, '') === address?.replace(/\/+$/, '');
+}
+
 /** What the options, config.toml and the price table know of a model, in that order. */
 export function factsOf(
   model: SdkModel,
   { prices = {} }: GovernOptions,
   config: Config,
 ): { tariff: Tariff; contextWindow?: number } {
-  const entries = Object.values(config.models).filter((entry) => entry.model === model.modelId);
+  const entries = Object.values(config.models).filter((entry) => describes(entry, model));
   const rates = prices[model.modelId] ?? entries.find((entry) => entry.usd_per_million_input !== undefined);
   return {
     tariff: { ...rates, ...listingOf(model) },

@@ -5,7 +5,7 @@ import type { Advisor, Budgets } from '../../protocol/governor.ts';
 import { homeostasisOperations, type Observation, type Profile } from '../../protocol/homeostasis.ts';
 import { check } from '../../protocol/validation.ts';
 
-const TIMEOUT_MS = 1000;
+const TIMEOUT_MS = 3000;
 /** How long a controller that has failed is left alone. */
 const PAUSE_MS = 30_000;
 const MOST_UNTOLD = 1000;

@@ -1,5 +1,6 @@
 import type { SdkCall, SdkMessage, SdkResult } from '../../platform/models/sdk.ts';
 import { count } from '../../protocol/count.ts';
+import { AutonomicError } from '../../protocol/errors.ts';
 import type { Profile } from '../../protocol/homeostasis.ts';
 import { isObject, parseJson } from '../../protocol/json.ts';
 import type { GovernOptions } from './options.ts';
@@ -38,16 +39,25 @@ export class ToolGate {
       : `A reply may have at most ${count(most, 'tool call')} for now.`;
   }
 
+  /** The SDK throws away a reply that lacks a tool call which it demanded, so such a reply is not paid for. */
+  #insistOn(tool: string): void {
+    const objection = this.#objectionTo(tool);
+    if (!objection) return;
+    const reasons = [objection, ...(this.#profile?.rationale ?? [])].join(' ');
+    throw new AutonomicError('tool_withheld', `toolChoice needs ${tool}, which is withheld. ${reasons}`, {
+      hint: 'If the tool changes nothing, name it in readOnlyTools. Otherwise try again later.',
+    });
+  }
+
   /** The call with only the tools that may be used, and the names of the others. */
   offer(call: SdkCall): { call: SdkCall; withheld: string[] } {
     const { tools = [], toolChoice, prompt } = call;
     const withheld = tools.map(({ name }) => name).filter((name) => this.#objectionTo(name));
     if (withheld.length === 0) return { call, withheld };
     const left = tools.filter(({ name }) => !withheld.includes(name));
-    if (left.length > 0) {
-      const isChoiceGone = toolChoice?.type === 'tool' && withheld.includes(toolChoice.toolName);
-      return { call: { ...call, tools: left, toolChoice: isChoiceGone ? undefined : toolChoice }, withheld };
-    }
+    if (toolChoice?.type === 'tool') this.#insistOn(toolChoice.toolName);
+    if (left.length > 0) return { call: { ...call, tools: left }, withheld };
+    if (toolChoice?.type === 'required') this.#insistOn(withheld[0] as string);
     // Some providers refuse a history with tool calls unless the request defines tools.
     const none = prompt.some(({ role }) => role === 'tool')
       ? { toolChoice: { type: 'none' } as const }
@@ -66,11 +76,7 @@ export class ToolGate {
     id,
     toolName,
     providerExecuted,
-  }: {
-    id: string;
-    toolName: string;
-    providerExecuted?: boolean;
-  }): void {
+  }: Pick<ToolCall, 'toolName' | 'providerExecuted'> & { id: string }): void {
     if (!providerExecuted) this.#begun.set(id, { toolName, objection: this.#rule(toolName) });
   }
 
