@@ -344,6 +344,26 @@ test('serve makes up for missed times with one clean-up, and remembers it', asyn
   expect((await served.call('nerves.tail', { event: 'heart.pruned' })).body.events).toHaveLength(1);
 });
 
+test('status names the next clean-up only while a process is up to do it', async () => {
+  const place = await setUp('runs_days = 7\n[heart.schedule]\ncron = "0 3 1 1 *"');
+  const call = { organ: 'support', model: 'any', prompt_tokens: 1, completion_tokens: 1, usd: 0.25 };
+  await place.app.call('heart.record_usage', call);
+  expect((await place.cli('heart', 'status')).stdout).toMatch(
+    /Spent today +\$0.25\nOpen breakers +none\nNext clean-up +none.*kept for 7 days/s,
+  );
+  await ready(place, place.start(['serve', '--json']));
+  expect((await place.json('heart', 'status')).next_clean_up_at).toMatch(/-01-01T03:00:00/);
+});
+
+test('serve prunes nothing by its earlier retention while config.toml is faulty', async () => {
+  const place = await setUp('runs_days = 0');
+  const served = await ready(place, place.start(['serve', '--json']));
+  const id = await place.echo('kept');
+  place.write('../home/config.toml', `${SERVED}[heart.retention]\nrun_days = 900`);
+  expect((await served.call('heart.gc', {})).body.error.message).toContain('Did you mean "runs_days"?');
+  expect(await place.ids()).toEqual([id]);
+});
+
 test('a call that is repeated does not start its pruned run again', async () => {
   const { home } = project({}, { config: SERVED });
   const count = vi.fn(() => ({}));

@@ -9,7 +9,7 @@ import type { Host } from './host.ts';
 /** A batch holds the store for about this long, and then leaves it to others for as long. */
 const BATCH_MS = 25;
 
-export function retentionOf(host: Host, { max_age_days }: Pruning): Output<'heart.gc'>['retention'] {
+export function retentionOf(host: Host, { max_age_days }: Partial<Pruning>): Output<'heart.gc'>['retention'] {
   const { runs_days = null, payloads_days = null, charges_days } = host.latestConfig().heart.retention;
   return { runs_days: max_age_days ?? runs_days, payloads_days, charges_days };
 }

@@ -32,7 +32,27 @@ export function pruneOperation(what: string): Operation<typeof pruning, typeof p
   });
 }
 
+const retention = z.lazy(() =>
+  z.object({ runs_days: days.nullable(), payloads_days: days.nullable(), charges_days: days }),
+);
+
 export const upkeepOperations = {
+  'heart.status': operation({
+    description: "Show today's spending, the open breakers, the next clean-up and the retention",
+    effect: 'read',
+    input: z.strictObject({}),
+    output: z.lazy(() =>
+      z.object({
+        spent_today_usd: z.number().describe('Since midnight in UTC'),
+        open_breakers: z.array(z.string()),
+        next_clean_up_at: z
+          .string()
+          .nullable()
+          .describe('null while the schedule is off, or neither serve nor the mesh is up'),
+        retention: retention.describe('null is for ever'),
+      }),
+    ),
+  }),
   'heart.gc': operation({
     description: 'Have each organ remove what is past its retention',
     effect: 'write',
@@ -41,9 +61,7 @@ export const upkeepOperations = {
     output: z.lazy(() =>
       z.object({
         dry_run: z.boolean(),
-        retention: z
-          .object({ runs_days: days.nullable(), payloads_days: days.nullable(), charges_days: days })
-          .describe('As it was applied. null is for ever'),
+        retention: retention.describe('As it was applied. null is for ever'),
         organs: z.array(
           pruned.unwrap().extend({
             organ: z.string(),

@@ -59,7 +59,7 @@ payloads_days = 30                  # its large inputs and outputs, and the cont
 function retentionFor(home: string): string {
   const isNew = readdirSync(join(home, 'data')).length === 0;
   const heading =
-    '# How long the nightly clean-up keeps things. Without these keys, for ever. Try: autonomic heart gc --dry-run';
+    '# How long things are kept. Without these keys, for ever.\n# serve and the mesh clean up each night. See what would go with: autonomic heart gc --dry-run';
   return `\n${heading}\n${isNew ? RETENTION : RETENTION.replace(/^(?=.)/gm, '# ')}`;
 }
 

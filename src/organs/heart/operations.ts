@@ -24,6 +24,7 @@ export function createOrgan(host: Host): Organ<'heart'> {
       ...breakers.handlers,
       ...usageHandlers(host, ledger, budgets, () => controller.balances()),
       ...homeostasisHandlers(host, controller),
+      'heart.status': async (_, context) => (await import('./upkeep/status.ts')).statusOf(host, context),
       'heart.gc': async (request, context) => (await upkeep()).handlers['heart.gc'](request, context),
       'heart.prune': async (request, context) => (await upkeep()).handlers['heart.prune'](request, context),
     },

@@ -1,3 +1,4 @@
+import { formatUsd } from '../../protocol/budgets.ts';
 import { ORGAN_NAMES, type Output } from '../../protocol/catalog.ts';
 import { count } from '../../protocol/count.ts';
 import type { Pruned, Pruning } from '../../protocol/upkeep.ts';
@@ -37,7 +38,7 @@ function presentRetention({ runs_days, payloads_days, charges_days }: Report['re
   return paragraphs(
     `Runs are kept for ${span(runs_days)}, ${payloads}and charges for ${span(charges_days)}.`,
     runs_days === null &&
-      'To remove old runs, set runs_days under [heart.retention], or give --max-age-days.',
+      'To remove old runs, set runs_days under [heart.retention], or give heart gc --max-age-days.',
   );
 }
 
@@ -47,6 +48,18 @@ const presentOne =
     presentOrgans([{ organ, ...pruned }], dry_run);
 
 export const upkeepPresenters: Presenters = {
+  'heart.status': ({ spent_today_usd, open_breakers, next_clean_up_at, retention }) =>
+    paragraphs(
+      table([
+        ['Spent today', formatUsd(spent_today_usd)],
+        ['Open breakers', plain(open_breakers.join(', ')) || 'none'],
+        [
+          'Next clean-up',
+          next_clean_up_at ?? 'none: it needs serve or the mesh, with [heart.schedule] enabled',
+        ],
+      ]),
+      presentRetention(retention),
+    ),
   'heart.gc': ({ organs, dry_run, retention }) =>
     paragraphs(presentOrgans(organs, dry_run), presentRetention(retention)),
   ...Object.fromEntries(ORGAN_NAMES.map((organ) => [`${organ}.prune`, presentOne(organ)])),

@@ -1,4 +1,5 @@
 import { setTimeout as pause } from 'node:timers/promises';
+import { loadConfig } from '../../../platform/config.ts';
 import type { Host } from '../../../platform/host.ts';
 import { asOrgan } from '../../../platform/operator.ts';
 import { cutoff, retentionOf } from '../../../platform/pruning.ts';
@@ -36,6 +37,8 @@ export function createUpkeep(host: Host, { ledger, vitals, breakers, controller 
 
   const handlers: Upkeep['handlers'] = {
     async 'heart.gc'(request, { caller, signal }) {
+      // A process that is up keeps its earlier settings through a faulty edit, which may have been meant to keep more.
+      if (host.mode !== 'command') loadConfig(host.home, host.secrets);
       const report = await collect(host, request, {
         caller,
         signal: signal ? AbortSignal.any([signal, closed]) : closed,
@@ -63,15 +66,17 @@ export function createUpkeep(host: Host, { ledger, vitals, breakers, controller 
     },
   };
 
-  function warnOf(what: string): (error: unknown) => void {
+  function warnOf(what: string): (error: unknown) => undefined {
     return (error) => void (closed.aborted || host.warn(`Could not ${what}: ${messageOf(error)}`));
   }
 
   async function cleanUpIfDue(schedule: Schedule): Promise<void> {
     if (!schedule.isDue()) return;
-    const { organs } = await host.call('heart.gc', {}, { caller: asOrgan('heart', host.home) });
+    const caller = asOrgan('heart', host.home);
+    const report = await host.call('heart.gc', {}, { caller }).catch(warnOf('clean up'));
     closed.throwIfAborted();
-    for (const { organ, error } of organs) if (error) host.warn(`Could not prune ${organ}: ${error.message}`);
+    for (const { organ, error } of report?.organs ?? [])
+      if (error) host.warn(`Could not prune ${organ}: ${error.message}`);
     schedule.markDone();
   }
 
