@@ -242,7 +242,7 @@ export const homeostasisOperations = {
     effect: 'read',
     input: z.strictObject({ limit: z.int().positive().max(1000).default(100).describe('The most to list') }),
     output: z.lazy(() =>
-      z.object({ agents: z.array(standing).describe('The latest active first'), total: z.int() }),
+      z.object({ agents: z.array(standing).describe('The latest changed first'), total: z.int() }),
     ),
   }),
   'heart.record': operation({
@@ -256,7 +256,7 @@ export const homeostasisOperations = {
         .array(jsonObject)
         .max(10_000)
         .describe(
-          'Each is {kind, id?, at?} with its fields: credited {usd}, spent {usd}, succeeded, failed, context {used, limit}, turn, strategy {event}',
+          'A list in JSON. Each is {kind, id?, at?} with its fields: credited {usd}, spent {usd}, succeeded, failed, context {used, limit}, turn, strategy {event}',
         ),
     }),
     output: z.lazy(() =>

@@ -23,6 +23,7 @@ const KINDS: Record<string, string> = {
 };
 
 function describe(value: unknown): string {
+  if (typeof value === 'number') return String(value);
   if (typeof value !== 'object') return JSON.stringify(value)?.slice(0, 60) ?? typeof value;
   return value === null ? 'nothing' : Array.isArray(value) ? 'a list' : 'a map of keys';
 }

@@ -37,7 +37,7 @@ function foldCharges(db: Database, agents: Agents, charges: readonly Booked[]): 
   const fresh = charges.filter(({ seq }) => seq > cursor);
   for (const { id, agent, at, nanos, input_tokens, output_tokens } of fresh) {
     const facts = [{ kind: 'spent', nanos: nanos ?? 0, tokens: input_tokens + output_tokens }] as const;
-    agents.fold(agent, { key: keyOf(id), atMs: at, facts });
+    agents.fold(agent, { key: keyOf(id, facts), atMs: at, facts });
   }
   const last = fresh.at(-1);
   if (last) db.run('UPDATE ledger_cursor SET seq = ?', last.seq);
@@ -174,9 +174,11 @@ export class Controller implements Advisor {
 }
 
 async function readEvents(given: readonly unknown[]): Promise<Event[]> {
-  const { readEvent } = await import('./core/homeostasis/events.ts');
+  const { IN_SECONDS, isInSeconds, readEvent } = await import('./core/homeostasis/events.ts');
   const checked = given.map((event, index) => readEvent(event, ['events', index]));
-  const faults = checked.flatMap(({ faults }) => faults ?? []);
+  const faults = checked.flatMap(({ value, faults = [] }, index) =>
+    value && isInSeconds(value) ? [{ path: ['events', index, 'at'], message: IN_SECONDS }] : faults,
+  );
   if (faults.length === 0) return checked.flatMap(({ value }) => value ?? []);
   throw new AutonomicError('invalid_input', describeFaults(faults.slice(0, FAULTS_SHOWN)), {
     hint: 'None of the events was recorded.',
@@ -214,9 +216,9 @@ export function homeostasisHandlers(
       };
     },
     async 'heart.credit'({ agent, usd, id }, call) {
-      const key = keyOf(id ?? call.id ?? newId());
+      const facts = [{ kind: 'credited', nanos: toNanos(usd) }] as const;
       const recorded = await controller.record(agent, [
-        { key, facts: [{ kind: 'credited', nanos: toNanos(usd) }] },
+        { key: keyOf(id ?? call.id ?? newId(), facts), facts },
       ]);
       return {
         ...standingOf(agent, await controller.state(agent), controller.thresholds),

@@ -4,7 +4,7 @@ import type { Output, Request } from '../../protocol/catalog.ts';
 import { AutonomicError, messageOf, type Problem, refusal } from '../../protocol/errors.ts';
 import { type Thresholds, withThresholds } from '../../protocol/homeostasis.ts';
 import { type Checked, describeFaults } from '../../protocol/validation.ts';
-import { readEvent } from './core/homeostasis/events.ts';
+import { IN_SECONDS, isInSeconds, readEvent } from './core/homeostasis/events.ts';
 import { type Line, timeline } from './core/homeostasis/timeline.ts';
 
 const MOST_BYTES = 64 << 20;
@@ -39,6 +39,8 @@ function readLines(file: string, cwd: string): Line[] {
     if (lines.length > MOST_LINES)
       throw new AutonomicError('invalid_input', `${file} has more than the limit of ${MOST_LINES} events`);
   }
+  // A file may count from 0, and then passes through such numbers.
+  if (lines.length > 0 && lines.every(isInSeconds)) problems.push({ file, path: 'at', message: IN_SECONDS });
   if (problems.length > 0) throw refusal('invalid_input', problems);
   return lines;
 }

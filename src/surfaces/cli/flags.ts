@@ -40,9 +40,9 @@ function readPairs(flag: string, text: string, earlier?: Json): JsonObject {
 
 function readList(text: string, earlier?: Json): Json {
   const value = parseJson(text) ?? text;
-  return typeof value === 'boolean'
-    ? value
-    : [Array.isArray(earlier) ? earlier : [], Array.isArray(value) ? value : [text]].flat();
+  if (typeof value === 'boolean') return value;
+  const items = Array.isArray(value) ? value : [isObject(value) ? value : text];
+  return [...(Array.isArray(earlier) ? earlier : []), ...items];
 }
 
 function flagFor(field: string, schema: Schema, required: boolean): Flag {

@@ -3,7 +3,7 @@ import type { Output } from '../../protocol/catalog.ts';
 import { count } from '../../protocol/count.ts';
 import { formatDuration } from '../../protocol/duration.ts';
 import type { UsageReport } from '../../protocol/heart.ts';
-import { clip, inert, type Presenters, paint, paragraphs, table } from './text.ts';
+import { clip, inert, type Presenters, paint, paragraphs, table, titled } from './text.ts';
 
 const MOST_ROWS = 31;
 const STATES = {
@@ -11,10 +11,6 @@ const STATES = {
   open: paint('red', 'open'),
   half_open: paint('yellow', 'half open'),
 };
-
-function titled(headings: readonly string[], rows: readonly (readonly string[])[]): string | false {
-  return rows.length > 0 && table([headings.map((heading) => paint('dim', heading)), ...rows]);
-}
 
 function timeUntil(time: string): string {
   return formatDuration(Math.max(1000, Date.parse(time) - Date.now()));

@@ -8,6 +8,7 @@ import { bodyPresenters } from './present-body.ts';
 import { eventPresenters } from './present-events.ts';
 import { guardPresenters } from './present-guard.ts';
 import { heartPresenters } from './present-heart.ts';
+import { homeostasisPresenters } from './present-homeostasis.ts';
 import { presentRun, presentTriggers, statusLabel } from './present-run.ts';
 import { sandboxPresenters } from './present-sandbox.ts';
 import { scanPresenters } from './present-scan.ts';
@@ -71,6 +72,7 @@ const PRESENTERS: Presenters = {
   ...upkeepPresenters,
   ...guardPresenters,
   ...heartPresenters,
+  ...homeostasisPresenters,
   ...scanPresenters,
   ...sandboxPresenters,
   'body.init': ({ home, created }) =>

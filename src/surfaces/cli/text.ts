@@ -58,6 +58,11 @@ export function table(rows: readonly (readonly string[])[]): string {
     .join('\n');
 }
 
+/** A table under its headings, or nothing if it has no rows. */
+export function titled(headings: readonly string[], rows: readonly (readonly string[])[]): string | false {
+  return rows.length > 0 && table([headings.map((heading) => paint('dim', heading)), ...rows]);
+}
+
 export { quoted } from '../../protocol/suggest.ts';
 
 export function paragraphs(...parts: (string | undefined | false)[]): string {

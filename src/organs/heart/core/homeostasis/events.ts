@@ -171,14 +171,25 @@ const TIME = 'must be milliseconds since 1970, or a time with its zone such as 2
 const LAST_MS = 253_402_300_799_999;
 const isoTime = z.iso.datetime({ offset: true });
 
+/** Also as Python and `strftime` write it: with a space for the T, and no colon in the offset. */
+function readTime(at: unknown): unknown {
+  if (typeof at !== 'string') return at;
+  const iso = at.replace(' ', 'T').replace(/([+-]\d\d)(\d\d)$/, '$1:$2');
+  return isoTime.safeParse(iso).success ? Date.parse(iso) : at;
+}
+
 const heading = z.object({
   id: z.union([eventId, z.int().transform(String)]).nullish(),
   at: z
     .unknown()
-    .transform((at) => (isoTime.safeParse(at).success ? Date.parse(at as string) : at))
+    .transform(readTime)
     .pipe(z.number(TIME).min(0, TIME).max(LAST_MS, TIME).nullish())
     .optional(),
 });
+
+/** As seconds these are the years 2017 to 2096, and as milliseconds some weeks of 1970. */
+export const isInSeconds = ({ atMs = 0 }: Event): boolean => atMs >= 1.5e9 && atMs < 4e9;
+export const IN_SECONDS = 'must be milliseconds since 1970, but looks like seconds';
 
 function refuse(path: Path, message: string, hint?: string): Checked<never> {
   return { faults: [{ path, message, hint }] };
@@ -191,8 +202,9 @@ function readFacts(event: JsonObject, path: Path): Checked<Fact[]> {
     const known = typeof kind === 'string' && KINDS.get(kind);
     if (known) return check(known, event, path);
     const kinds = [...KINDS.keys()];
-    const hint = typeof kind === 'string' ? suggest(kind.slice(0, 100), kinds) : undefined;
-    return refuse([...path, 'kind'], `must be one of ${kinds.join(', ')}`, hint);
+    if (typeof kind !== 'string') return refuse([...path, 'kind'], `must be one of ${kinds.join(', ')}`);
+    const given = kind.slice(0, 100);
+    return refuse([...path, 'kind'], `there is no kind ${JSON.stringify(given)}`, suggest(given, kinds));
   }
   if (type !== 'Custom') return check(TYPES.get(type) ?? NO_FACTS, event, path);
   if (typeof event_type !== 'string') return refuse([...path, 'event_type'], 'must be text');
@@ -206,7 +218,7 @@ export function readEvent(event: unknown, path: Path = []): Checked<Event> {
   if (head.faults || body.faults) return { faults: [...(head.faults ?? []), ...(body.faults ?? [])] };
 
   const [id, atMs, facts] = [head.value.id, head.value.at ?? undefined, body.value];
-  if (id) return { value: { key: keyOf(id), atMs, facts } };
+  if (id) return { value: { key: keyOf(id, facts), atMs, facts } };
   const credit = facts.find((fact) => fact.kind === 'credited');
   if (!credit) return { value: { atMs, facts } };
   if (atMs !== undefined) return { value: { key: `credit ${atMs} ${credit.nanos}`, atMs, facts } };

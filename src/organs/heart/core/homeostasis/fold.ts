@@ -1,5 +1,5 @@
 import type { Change, Observation, Projection, Thresholds } from '../../../../protocol/homeostasis.ts';
-import { add, BURN, coarsen, takeAfter, VELOCITY } from './spending.ts';
+import { add, BURN, coarsen, takeFrom, VELOCITY } from './spending.ts';
 import { NO_PROMOTION, type Promotion, type State } from './state.ts';
 import { passTime, settle } from './time.ts';
 
@@ -39,22 +39,35 @@ export interface Event {
   facts: readonly Fact[];
 }
 
-export const keyOf = (id: string): string => `id ${id}`;
+/** Ids of money are kept apart, so that no charge is dropped for sharing its id with a credit or an outcome. */
+export function keyOf(id: string, facts: readonly Fact[]): string {
+  const money = facts.find(({ kind }) => kind === 'credited' || kind === 'spent');
+  return `${money?.kind ?? 'other'} ${id}`;
+}
 
 const OUTCOMES_KEPT = 20;
 const UNBILLED_KEPT = 100;
 const PEERS_KEPT = 100;
 
-function spend({ money }: State, nanos: number, atMs: number): void {
+function spend({ money }: State, nanos: number, atMs: number, claimedMs = atMs): void {
   money.costs += nanos;
   money.lastCostMs = Math.max(money.lastCostMs, atMs);
   add(money.burn, atMs, nanos, BURN.bucketMs);
   add(money.velocity, atMs, nanos, VELOCITY.bucketMs);
   if (money.balance !== null) money.balance -= nanos;
   else {
-    add(money.unbilled, atMs, nanos, 1);
+    add(money.unbilled, claimedMs, nanos, 1);
     coarsen(money.unbilled, UNBILLED_KEPT);
   }
+}
+
+/**
+ * Spending that overtook a credit is paid from it, or the order of arrival would make money. The sender's own
+ * dates tell, since its clock may be ahead, and of two events with one date the credit counts as the first.
+ */
+function credit({ money }: State, nanos: number, atMs: number, claimedMs = atMs + 1): void {
+  money.revenue += nanos;
+  money.balance = (money.balance ?? 0) + nanos - takeFrom(money.unbilled, claimedMs);
 }
 
 function noteOutcome({ outcomes, operational, nowMs }: State, hasFailed: boolean, atMs: number): void {
@@ -85,17 +98,14 @@ function scoreKnowledge({ cognitive }: State, health: number, atMs: number, at: 
   promotion.last_regression_ms = isLow ? atMs : 0;
 }
 
-function apply(state: State, fact: Fact, atMs: number, at: Thresholds): void {
-  const { money, context, cognitive, strategy, belief } = state;
+function apply(state: State, fact: Fact, atMs: number, at: Thresholds, claimedMs?: number): void {
+  const { context, cognitive, strategy, belief } = state;
   switch (fact.kind) {
     case 'credited':
-      money.revenue += fact.nanos;
-      // Spending that overtook this credit is paid from it. Otherwise the order of arrival would make money.
-      money.balance = (money.balance ?? 0) + fact.nanos - takeAfter(money.unbilled, atMs);
-      return;
+      return credit(state, fact.nanos, atMs, claimedMs);
     case 'spent':
       cognitive.total_tokens_used += fact.tokens ?? 0;
-      if (fact.nanos > 0) spend(state, fact.nanos, atMs);
+      if (fact.nanos > 0) spend(state, fact.nanos, atMs, claimedMs);
       return;
     case 'succeeded':
     case 'failed':
@@ -169,7 +179,7 @@ export function fold(state: State, event: Event, nowMs: number, at: Thresholds):
   const atMs = Math.floor(Math.min(event.atMs ?? Infinity, state.nowMs));
   state.events++;
   state.lastEventMs = Math.max(state.lastEventMs, atMs);
-  for (const fact of event.facts) apply(state, fact, atMs, at);
+  for (const fact of event.facts) apply(state, fact, atMs, at, event.atMs);
   settle(state, at, changes);
   return changes;
 }

@@ -46,9 +46,9 @@ export function coarsen({ buckets }: Spending, most: number): void {
   }
 }
 
-/** Removes what was spent after that time, and gives its sum. */
-export function takeAfter(spending: Spending, atMs: number): number {
-  const taken = spending.buckets.splice(spending.buckets.findLastIndex(([at]) => at <= atMs) + 1);
+/** Removes what was spent from that time on, and gives its sum. */
+export function takeFrom(spending: Spending, atMs: number): number {
+  const taken = spending.buckets.splice(spending.buckets.findLastIndex(([at]) => at < atMs) + 1);
   const nanos = taken.reduce((sum, [, each]) => sum + each, 0);
   spending.nanos -= nanos;
   return nanos;
