@@ -2,6 +2,8 @@ import * as z from 'zod';
 import { count } from './count.ts';
 import { formatDuration } from './duration.ts';
 import { AutonomicError } from './errors.ts';
+import type { Profile } from './homeostasis.ts';
+import { quoted } from './suggest.ts';
 
 export const UNITS = ['usd', 'tokens', 'minutes'] as const;
 export type Unit = (typeof UNITS)[number];
@@ -31,6 +33,9 @@ export type Caps = { [Key in keyof typeof capKeys]?: number };
 
 export const agentName = z.string().min(1).max(200);
 
+/** The event that says that config.toml was saved, so that a budget may be another now. */
+export const BUDGETS_CHANGED = 'heart.budgets.changed';
+
 /** A run, and the `budget:` of its workflow. */
 export type RunBudget = { id: string; limits?: Limits };
 
@@ -48,18 +53,23 @@ export interface Spender {
 export class OverBudget extends AutonomicError {
   /** When the budget begins anew, if it does. */
   readonly renewsAt: number | undefined;
-  /** The run whose own budget this is. */
-  readonly run: string | undefined;
 
   constructor(
     code: 'over_budget' | 'hibernating',
     message: string,
-    more: { hint: string; renewsAt?: number; run?: string },
+    more: { hint: string; renewsAt?: number },
   ) {
     super(code, message, more);
     this.renewsAt = more.renewsAt;
-    this.run = more.run;
   }
+}
+
+export function refuseIfHibernating(agent: string, profile: Profile | undefined): void {
+  if (profile?.economic.economic_mode !== 'hibernate') return;
+  const message = `The agent ${agent} hibernates, and calls no model. ${profile.rationale.join(' ')}`;
+  throw new OverBudget('hibernating', message, {
+    hint: `Give it money: autonomic heart credit ${quoted(agent)} USD`,
+  });
 }
 
 export function formatUsd(dollars: number): string {
@@ -71,4 +81,10 @@ export function formatUsd(dollars: number): string {
 export function formatAmount(amount: number, unit: Unit): string {
   if (unit === 'usd') return formatUsd(amount);
   return unit === 'tokens' ? count(amount, 'token') : formatDuration(amount * 60_000);
+}
+
+export function formatLimits(given: Limits): string {
+  return UNITS.flatMap((unit) => (given[unit] === undefined ? [] : formatAmount(given[unit], unit))).join(
+    ', ',
+  );
 }

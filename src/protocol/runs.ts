@@ -38,7 +38,7 @@ const nodeView = z.object({
 export type NodeView = z.output<typeof nodeView>;
 
 const waitView = z.object({
-  kind: z.enum(['approval', 'unknown', 'event', 'retry', 'turn', 'blocked']),
+  kind: z.enum(['approval', 'unknown', 'event', 'retry', 'turn', 'blocked', 'budget']),
   node: z.string().optional().describe('As `approve` and `resolve` take it: `ship`, `ship[2]`, `child/ship`'),
   request: z.string().describe('Names this one wait, and no later one of the same node'),
   message: z.string(),

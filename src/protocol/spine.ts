@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { json, jsonObject } from './any-json.ts';
+import { limits } from './budgets.ts';
 import { EXIT, type ExitCode } from './errors.ts';
 import { eventName, eventPage } from './events.ts';
 import { pastRuns, unreadRuns, verdict } from './immune.ts';
@@ -104,7 +105,12 @@ export const spineOperations = {
     description: 'Carry on a run that was interrupted or is waiting',
     command: 'resume',
     positional: ['run'],
-    input: z.strictObject({ run }),
+    input: z.strictObject({
+      run,
+      budget: limits
+        .optional()
+        .describe('New limits for the run, such as usd=2. They include what it has spent'),
+    }),
   }),
   'spine.approve': operation({
     ...carriesOn,

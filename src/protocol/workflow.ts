@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { json, jsonObject } from './any-json.ts';
+import { agentName, limits } from './budgets.ts';
 import { duration } from './duration.ts';
 import { eventName } from './events.ts';
 import type { JsonObject } from './json.ts';
@@ -240,6 +241,12 @@ export const workflowHead = z.strictObject({
     .literal('fresh')
     .optional()
     .describe('Run in a new empty folder, not where the run was started'),
+  budget: limits
+    .optional()
+    .describe('The most that a run may use, with its children. Then it waits for more'),
+  agent: agentName
+    .optional()
+    .describe("Whose budgets, balance and profile its prompts have. Default: the workflow's name"),
 });
 
 /** The JSON Schema that gives editors completion. */

@@ -60,13 +60,17 @@ export class StoredBreakers implements Breakers {
 
   async admit(name: BreakerName): Promise<void> {
     const refused = await this.#vitals.orElseWarn('circuit breakers', async () => {
-      if (!load(this.#vitals.peek(), name)?.open) return undefined;
-      return this.#vitals.change((db, announce) => {
-        const [breaker, now] = [load(db, name), this.#host.clock.now()];
-        const error = breaker && refusal(name, breaker, now);
-        if (breaker && !error) store(db, announce, name, breaker, startProbe(breaker, now));
-        return error;
-      });
+      const seen = load(this.#vitals.peek(), name);
+      if (!seen?.open) return undefined;
+      return (
+        refusal(name, seen, this.#host.clock.now()) ??
+        this.#vitals.change((db, announce) => {
+          const [breaker, now] = [load(db, name), this.#host.clock.now()];
+          const error = breaker && refusal(name, breaker, now);
+          if (breaker && !error) store(db, announce, name, breaker, startProbe(breaker, now));
+          return error;
+        })
+      );
     });
     if (refused) throw refused;
   }

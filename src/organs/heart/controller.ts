@@ -132,11 +132,6 @@ export class Controller implements Advisor {
     if (due.length > 0) await this.#change((agents) => due.map((agent) => agents.current(agent)));
   }
 
-  async hibernating(): Promise<string[]> {
-    await this.tick();
-    return this.#names("WHERE mode = 'hibernate' ORDER BY name");
-  }
-
   async #standings(clause: string, ...parameters: number[]): Promise<Standing[]> {
     await this.catchUp();
     const standings = [];

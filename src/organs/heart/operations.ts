@@ -16,7 +16,7 @@ export function createOrgan(host: Host): Organ<'heart'> {
   let loading: Promise<Upkeep> | undefined;
   const upkeep = (): Promise<Upkeep> =>
     (loading ??= import('./upkeep/upkeep.ts').then(({ createUpkeep }) =>
-      createUpkeep(host, { ledger, vitals, breakers, controller }),
+      createUpkeep(host, { ledger, vitals, budgets, breakers, controller }),
     ));
   return {
     governor: { budgets, breakers, advisor: controller },

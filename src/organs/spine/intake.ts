@@ -1,5 +1,6 @@
 import { admitPayload, newEvent } from '../../platform/events.ts';
 import type { Host } from '../../platform/host.ts';
+import { BreakerOpen } from '../../protocol/breakers.ts';
 import type { Output, Request } from '../../protocol/catalog.ts';
 import { AutonomicError } from '../../protocol/errors.ts';
 import { type Envelope, eventName, nameOf } from '../../protocol/events.ts';
@@ -54,8 +55,8 @@ export async function emit(
   const receipt = { id: event.id, duplicate: !stored, runs: [] };
 
   const isKept = await runs.isKept();
-  // What nerves publishes is only stored, as it is in a mesh.
-  if (caller.organ !== undefined && isKept) {
+  // What nerves publishes is only stored, as it is in a mesh. Heart speaks from within a step, which must go on.
+  if (caller.organ === 'heart' || (caller.organ !== undefined && isKept)) {
     leaveToKeeper(host, runs, woken);
     return receipt;
   }
@@ -66,9 +67,13 @@ export async function emit(
   const stranded = isKept
     ? []
     : (await journal.agenda(1)).filter(({ kind, id }) => kind === 'firing' && !woken.includes(id));
+  const heldBack = (error: unknown): undefined => {
+    if (!(error instanceof BreakerOpen)) throw error;
+    host.warn(`An event waits to start its workflow. ${error.message}. ${error.hint}`);
+  };
   const [takers] = await Promise.all([
-    Promise.all(woken.map((run) => handOn(runs, event.id, run, isKept))),
-    ...stranded.map(({ id }) => dispatcher.wake(id)),
+    Promise.all(woken.map((run) => handOn(runs, event.id, run, isKept).catch(heldBack))),
+    ...stranded.map(({ id }) => dispatcher.wake(id).catch(heldBack)),
   ]);
   return { ...receipt, runs: takers.flatMap((row) => (row ? runs.summary(row, isKept) : [])) };
 }

@@ -83,7 +83,12 @@ function handlersFor(host: Host, runs: () => Runs): Handlers<'spine'> {
         return newStart(host, id, bundle, inputs, repository, caller);
       }),
 
-    'spine.resume': ({ run }) => runs().resume(run),
+    async 'spine.resume'({ run, budget = {} }, { caller: { name: by, via } }) {
+      if (Object.keys(budget).length > 0)
+        await runs().raise(run, { type: 'budget.raised', limits: budget, by, via });
+      return runs().resume(run);
+    },
+
     'spine.approve': (request, context) => decide(true, request, context),
     'spine.reject': (request, context) => decide(false, request, context),
 

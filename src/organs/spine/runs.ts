@@ -6,7 +6,7 @@ import type { Fact, RunStarted } from './core/engine/entries.ts';
 import { allChildren, openChildren } from './core/engine/state.ts';
 import { describeErasure } from './core/record/remnants.ts';
 import { defined, isoTime, viewRun } from './core/record/view.ts';
-import type { Journal, RunRow } from './journal/journal.ts';
+import type { Journal, Letter, RunRow } from './journal/journal.ts';
 import { loadFamily, loadRun } from './journal/records.ts';
 import { Dispatcher } from './runtime/dispatcher.ts';
 import { Keeper } from './runtime/keeper.ts';
@@ -75,6 +75,21 @@ export class Runs {
   async resume(id: string): Promise<RunView> {
     await this.dispatcher.carryOn(id);
     return this.outcome(id);
+  }
+
+  /** Sets a run's budget, and has all in its tree that waits for one try again. */
+  async raise(id: string, fact: Extract<Fact, { type: 'budget.raised' }>): Promise<void> {
+    const { state } = await loadRun(this.journal, id);
+    if (state.status) throw new AutonomicError('ended', `Run ${id} has ended, so it needs no budget`);
+    await (await this.#host.governor()).budgets.raise(id, fact.limits);
+    const at = this.#host.clock.now();
+    const children = [...(await loadFamily(this.journal, state, openChildren))];
+    const lifts = children.flatMap(([to, child]) =>
+      [...child.state.waits.values()]
+        .filter(({ wait }) => wait.kind === 'budget')
+        .map(({ ticket }): Letter => ({ id: newId(), to, at, fact: { type: 'wait.lifted', ticket } })),
+    );
+    await this.journal.post([{ id: newId(), to: id, at, fact }, ...lifts]);
   }
 
   /** Where a call has brought a run. If a spine that stays up cut the call short, it is to be repeated at the next. */

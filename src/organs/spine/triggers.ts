@@ -1,4 +1,5 @@
 import type { Host } from '../../platform/host.ts';
+import { BreakerOpen } from '../../protocol/breakers.ts';
 import type { Output } from '../../protocol/catalog.ts';
 import { messageOf } from '../../protocol/errors.ts';
 import { firstEvent, nameOf } from '../../protocol/events.ts';
@@ -28,9 +29,22 @@ export class Triggers {
     const firing = await this.#journal.triggers.firing(id);
     if (!firing) return undefined;
     const chain = (await this.#journal.row(firing.event.trace))?.chain ?? [];
-    if (this.#admits(firing, chain)) return triggeredStart(this.#host, id, firing, chain);
+    if (this.#admits(firing, chain) && (await this.#passesBreaker(firing)))
+      return triggeredStart(this.#host, id, firing, chain);
     await this.#journal.triggers.dismiss(id);
     return undefined;
+  }
+
+  /** A time of a schedule is skipped, since another will come. An event is held back, by `BreakerOpen`. */
+  async #passesBreaker({ bundle }: Firing): Promise<boolean> {
+    const { name, on } = bundle.at(-1) ?? {};
+    try {
+      await (await this.#host.governor()).breakers.admit(`workflow:${name}`);
+      return true;
+    } catch (error) {
+      if (error instanceof BreakerOpen && on?.event === undefined) return false;
+      throw error;
+    }
   }
 
   #admits({ file, bundle, event }: Firing, chain: readonly string[]): boolean {

@@ -1,9 +1,8 @@
 import type { Verdict } from '../../protocol/breakers.ts';
-import { OverBudget, type Spender } from '../../protocol/budgets.ts';
+import { refuseIfHibernating, type Spender } from '../../protocol/budgets.ts';
 import type { Budgets, Governor } from '../../protocol/governor.ts';
 import type { Observation, Profile } from '../../protocol/homeostasis.ts';
 import type { Usage } from '../../protocol/models.ts';
-import { quoted } from '../../protocol/suggest.ts';
 import type { Clock } from '../clock.ts';
 import { admittedModel, type Menu, modelOfTier } from './choice.ts';
 import type { SdkCall, SdkResult } from './sdk.ts';
@@ -52,17 +51,6 @@ export interface Permit<Target extends Prepared> {
 /** Providers bill no request that they turn down. But a proxy that gives up on one cannot say how it ended. */
 export function mayBeBilled(status: number | undefined): boolean {
   return status === undefined || status < 300 || status === 504 || status === 524;
-}
-
-export function refuseIfHibernating(agent: string, profile: Profile | undefined): void {
-  if (profile?.economic.economic_mode !== 'hibernate') return;
-  throw new OverBudget(
-    'hibernating',
-    `The agent ${agent} hibernates, and calls no model. ${profile.rationale.join(' ')}`,
-    {
-      hint: `Give it money: autonomic heart credit ${quoted(agent)} USD`,
-    },
-  );
 }
 
 function observationsOf({ input_tokens, output_tokens }: Usage, limit: number | undefined): Observation[] {

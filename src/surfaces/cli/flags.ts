@@ -7,6 +7,7 @@ import type { Operation } from '../../protocol/operation.ts';
 type Schema = {
   type?: string;
   anyOf?: Schema[];
+  properties?: Record<string, Schema>;
   enum?: string[];
   description?: string;
   flag?: string;
@@ -24,12 +25,14 @@ export interface Flag {
   read(text: string, earlier?: Json): Json;
 }
 
-function readPairs(flag: string, text: string, earlier?: Json): JsonObject {
+function readPairs(flag: string, { properties }: Schema, text: string, earlier?: Json): JsonObject {
   const split = text.indexOf('=');
+  const [name, value] = [text.slice(0, split), text.slice(split + 1)];
+  const isNumber = /number|integer/.test(`${properties?.[name]?.type}`);
   const pairs = text.trimStart().startsWith('{')
     ? parseJson(text)
     : split > 0
-      ? { [text.slice(0, split)]: text.slice(split + 1) }
+      ? { [name]: isNumber ? (parseJson(value) ?? value) : value }
       : undefined;
   if (isObject(pairs)) return { ...(isObject(earlier) && earlier), ...pairs };
   throw new AutonomicError(
@@ -54,7 +57,7 @@ function flagFor(field: string, schema: Schema, required: boolean): Flag {
   const [placeholder, read]: [string, Flag['read']] = types.includes('string')
     ? [`<${field}>`, (text) => text]
     : types.includes('object')
-      ? ['<name=value>', (text, earlier) => readPairs(name, text, earlier)]
+      ? ['<name=value>', (text, earlier) => readPairs(name, schema, text, earlier)]
       : types.includes('array')
         ? ['<item>', readList]
         : [types.includes('integer') ? '<n>' : '<value>', (text) => parseJson(text) ?? text];

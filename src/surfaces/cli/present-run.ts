@@ -124,7 +124,8 @@ function presentWait(id: string, wait: WaitView): string {
   const heading = `${paint('bold', wait.node ?? 'The run')}: ${plain(wait.message)}${until}`;
   if (wait.kind === 'event')
     return `${heading}\n${commands(['Deliver it:', `emit ${wait.event} --payload KEY=VALUE`])}`;
-  if (wait.kind === 'turn') return heading;
+  // The message has the command that raises a run's own budget, which also resumes it.
+  if (wait.kind === 'turn' || wait.message.includes(' --budget ')) return heading;
   if (wait.kind !== 'unknown') return `${heading}\n${commands(['Then:', `resume ${id}`])}`;
   return `${heading}\n${commands(
     ['If it took effect:', `resolve ${target} --succeeded`],

@@ -56,8 +56,7 @@ function overBudget(cap: Standing, need: number, message: string): OverBudget {
       : `Raise it to ${enough} or more: autonomic resume ${owner.name} --budget ${unit}=${enough}`,
     renewsAt && `It begins anew at ${new Date(renewsAt).toISOString().replace(':00.000', '')}.`,
   ];
-  const run = owner.kind === 'run' ? owner.name : undefined;
-  return new OverBudget('over_budget', message, { hint: remedies.filter(Boolean).join(' '), renewsAt, run });
+  return new OverBudget('over_budget', message, { hint: remedies.filter(Boolean).join(' '), renewsAt });
 }
 
 function shortfall(cap: Standing, need: number, { model, output_tokens }: Charge): OverBudget {

@@ -7,9 +7,11 @@ import type { HandlersOf } from '../../../protocol/catalog.ts';
 import { AutonomicError, messageOf } from '../../../protocol/errors.ts';
 import type { Breakers } from '../../../protocol/governor.ts';
 import { type JsonObject, toJson } from '../../../protocol/json.ts';
+import type { LedgerBudgets } from '../budgets.ts';
 import type { Controller } from '../controller.ts';
 import type { Ledger } from '../ledger.ts';
 import type { Vitals } from '../vitals.ts';
+import { watchEdits } from './edits.ts';
 import { collect } from './gc.ts';
 import { Pings } from './pings.ts';
 import { Schedule } from './schedule.ts';
@@ -20,6 +22,7 @@ const SOON_MS = 1000;
 interface Parts {
   ledger: Ledger;
   vitals: Vitals;
+  budgets: LedgerBudgets;
   breakers: Breakers;
   controller: Controller;
 }
@@ -30,7 +33,7 @@ export interface Upkeep {
   close(): Promise<void>;
 }
 
-export function createUpkeep(host: Host, { ledger, vitals, breakers, controller }: Parts): Upkeep {
+export function createUpkeep(host: Host, { ledger, vitals, budgets, breakers, controller }: Parts): Upkeep {
   const closing = new AbortController();
   const { signal: closed } = closing;
   let beating: Promise<void> | undefined;
@@ -83,17 +86,28 @@ export function createUpkeep(host: Host, { ledger, vitals, breakers, controller 
   /** One timer serves the pings, the schedule and the controller, so that an idle heart wakes once for them all. */
   async function beat(schedule: Schedule): Promise<void> {
     const pings = new Pings(host, breakers);
+    const announceEdit = watchEdits(host, closed);
+    let announcing: Promise<void> | undefined;
     let cleaning: Promise<void> | undefined;
     for (let waitMs = SOON_MS; await pause(waitMs, true, { signal: closed }).catch(() => false); ) {
       waitMs = host.latestConfig().heart.ping_secs * 1000;
+      await budgets.chargeLost().catch(warnOf('charge the calls that were lost'));
       await controller.tick().catch(warnOf('look at the agents'));
-      if ((await pings.round(waitMs).catch(warnOf('finish the pings'))) === false) waitMs = SOON_MS;
-      else
-        cleaning ??= cleanUpIfDue(schedule)
-          .catch(warnOf('clean up'))
-          .finally(() => (cleaning = undefined));
+      if ((await pings.round(waitMs).catch(warnOf('finish the pings'))) === false) {
+        waitMs = SOON_MS;
+        continue;
+      }
+      // These wait for other organs, which must not hold up the pings.
+      announcing ??= vitals
+        .publish()
+        .then(announceEdit)
+        .catch(warnOf('announce an edit of config.toml'))
+        .finally(() => (announcing = undefined));
+      cleaning ??= cleanUpIfDue(schedule)
+        .catch(warnOf('clean up'))
+        .finally(() => (cleaning = undefined));
     }
-    await cleaning;
+    await Promise.all([announcing, cleaning]);
   }
 
   return {

@@ -12,6 +12,7 @@ import type { Commit, Journal, Owner, RunRow } from '../journal/journal.ts';
 import { loadRun, noSuchRun } from '../journal/records.ts';
 import type { Triggers } from '../triggers.ts';
 import { isHeld, LEASE_MS, POLL_MS } from './leases.ts';
+import { reportRun } from './oversight.ts';
 import { askTurn, concurrencyKey, displace } from './queue.ts';
 import { emptyCommit, Recorder } from './recorder.ts';
 import { type Neighbours, Runner } from './runner.ts';
@@ -241,7 +242,9 @@ export class Dispatcher {
       await host.call('muscle.stop', { run: id }, { caller, signal: this.ending });
     }
     const recorder = new Recorder(state, fence, tip);
-    const blocked = [...state.waits.values()].filter(({ wait }) => wait.kind === 'blocked');
+    const blocked = [...state.waits.values()].filter(
+      ({ wait }) => wait.kind === 'blocked' || wait.kind === 'budget',
+    );
     recorder.record({ type: 'runner.lost' }, host.clock.now());
     for (const { ticket } of blocked) recorder.record({ type: 'wait.lifted', ticket }, host.clock.now());
     return recorder;
@@ -283,7 +286,9 @@ export class Dispatcher {
     stint.runner = new Runner(host, journal, neighbours, recorder);
     if (stint.onStored && host.mode === 'command') stint.runner.handOver();
     if (this.#closing) stint.runner[this.#closing]();
-    return (await stint.runner.drive(create)) ? { state: run, followUps } : { followUps };
+    if (!(await stint.runner.drive(create))) return { followUps };
+    if (run.status && !run.start.parent) await reportRun(host, run);
+    return { state: run, followUps };
   }
 
   async #carryChild(parent: RunState, open: OpenWait): Promise<Rest> {

@@ -1,5 +1,6 @@
 import type { Host } from '../../../platform/host.ts';
 import { fateOf } from '../../../platform/processes.ts';
+import { BreakerOpen } from '../../../protocol/breakers.ts';
 import { operations } from '../../../protocol/catalog.ts';
 import { messageOf } from '../../../protocol/errors.ts';
 import type { Bundle } from '../core/definition/types.ts';
@@ -16,6 +17,9 @@ const SWEEP_MS = 1000;
 const MOST_AT_ONCE = 256;
 
 const LONGEST_BACKOFF_MS = 3_600_000;
+
+/** A breaker can be reset at any time, so an event that it holds back is offered again this often. */
+const HELD_BACK_MS = 5000;
 
 type Lane = { queue: Set<string>; visits: Set<Promise<void>> };
 
@@ -149,6 +153,11 @@ export class Keeper {
   }
 
   #backOff(id: string, error: unknown): void {
+    if (error instanceof BreakerOpen) {
+      const pauseMs = Math.min(error.retryAfterMs, HELD_BACK_MS);
+      this.#setbacks.set(id, { until: this.#host.clock.now() + pauseMs, pauseMs });
+      return;
+    }
     const pauseMs = Math.min(LONGEST_BACKOFF_MS, 2 * (this.#setbacks.get(id)?.pauseMs ?? SWEEP_MS));
     this.#setbacks.set(id, { until: this.#host.clock.now() + pauseMs, pauseMs });
     this.#host.warn(`Could not carry on run ${id}: ${messageOf(error)}`);

@@ -1,6 +1,6 @@
 import { nameOf } from '../../../protocol/events.ts';
 import { advance } from '../core/engine/advance.ts';
-import type { Entry, Fact, Outcome } from '../core/engine/entries.ts';
+import { awaitedEvent, type Entry, type Fact, type Outcome } from '../core/engine/entries.ts';
 import { isBusy, type RunState } from '../core/engine/state.ts';
 import { announcements, envelope } from '../core/record/announcements.ts';
 import { seal } from '../journal/chain.ts';
@@ -88,11 +88,7 @@ export class Recorder {
 
   #awaitedEvents(): string[] {
     if (this.run.waits.size === 0) return [];
-    return [
-      ...new Set(
-        [...this.run.waits.values()].flatMap(({ wait }) => (wait.kind === 'event' ? [wait.event] : [])),
-      ),
-    ];
+    return [...new Set([...this.run.waits.values()].flatMap(({ wait }) => awaitedEvent(wait) ?? []))];
   }
 
   /** Takes what was recorded since the last commit, with the letters and events that have to be stored along with it. */
@@ -119,6 +115,7 @@ export class Recorder {
             type: 'child.settled',
             ticket: parent.ticket,
             usage: run.usage,
+            worked_ms: run.workedMs,
             ...resultOf(run),
           });
         const stopped = decision.type === 'stop.ordered' ? run.waits.get(decision.ticket)?.wait : undefined;

@@ -20,7 +20,7 @@ const NO_ROOM = {
 };
 
 /** Waits that end from outside, whether or not the run was interrupted. */
-const RESTFUL: readonly Wait['kind'][] = ['approval', 'event', 'unknown', 'turn'];
+const RESTFUL: readonly Wait['kind'][] = ['approval', 'event', 'unknown', 'turn', 'budget'];
 
 /** What a runner needs done to other runs. */
 export interface Neighbours {

@@ -11,13 +11,16 @@ import { SECRET_REFERENCE } from '../../../protocol/workflow.ts';
 import { resolveInputs } from '../core/definition/inputs.ts';
 import type { Bundle } from '../core/definition/types.ts';
 import { JOURNAL_VERSION, type RunStarted } from '../core/engine/entries.ts';
+import { payersOf } from '../core/engine/payers.ts';
 import type { OpenWait, RunState } from '../core/engine/state.ts';
 import { forkOf } from '../core/record/replay.ts';
 import type { Firing } from '../journal/journal.ts';
 
 // The first fact of a run, for each way in which one can begin.
 
-const FIRST_FACT = { type: 'run.started', version: JOURNAL_VERSION } as const;
+function firstFact(max_repeats: number | undefined): Pick<RunStarted, 'type' | 'version' | 'max_repeats'> {
+  return { type: 'run.started', version: JOURNAL_VERSION, max_repeats };
+}
 
 /** Has every secret that the workflows name redacted from now on, in whichever node it turns up. */
 export function watchSecrets(bundle: Bundle, secrets: Secrets): void {
@@ -66,7 +69,7 @@ export function newStart(
   }
   const workspace = workspaceOf(id, bundle, workflow, cwd, host.home);
   return {
-    ...FIRST_FACT,
+    ...firstFact(host.latestConfig().heart.max_repeats),
     id,
     by: name,
     via,
@@ -92,7 +95,8 @@ export function triggeredStart(
 }
 
 /** Always the same for one wait, so that a child is made once however often its parent crashes. */
-export function childStart({ start }: RunState, { ticket, task, wait }: OpenWait, home: string): RunStarted {
+export function childStart(run: RunState, open: OpenWait, home: string): RunStarted {
+  const [{ start }, { ticket, task, wait }] = [run, open];
   const node = task?.node.definition;
   invariant(
     wait.kind === 'child' && node?.kind === 'workflow' && task?.input.kind === 'workflow',
@@ -102,7 +106,7 @@ export function childStart({ start }: RunState, { ticket, task, wait }: OpenWait
   const workspace = workspaceOf(wait.run, bundle, node.child, start.workspace, home);
   const parent = { run: start.id, task: task.id, ticket };
   return {
-    ...FIRST_FACT,
+    ...firstFact(start.max_repeats),
     id: wait.run,
     by,
     via,
@@ -113,6 +117,7 @@ export function childStart({ start }: RunState, { ticket, task, wait }: OpenWait
     // A workspace that it shares is scanned by its parent.
     lockfiles: start.lockfiles && workspace !== start.workspace ? {} : undefined,
     parent,
+    outer: payersOf(run, open),
   };
 }
 
@@ -127,7 +132,7 @@ export function forkStart(
   const { bundle, workflow, inputs, workspace, trigger } = original.start;
   watchSecrets(bundle, host.secrets);
   return {
-    ...FIRST_FACT,
+    ...firstFact(host.latestConfig().heart.max_repeats),
     id,
     by: name,
     via,

@@ -1,6 +1,8 @@
 import { resolve } from 'node:path';
 import { expandTilde } from '../../../platform/home.ts';
 import type { Host } from '../../../platform/host.ts';
+import { BreakerOpen } from '../../../protocol/breakers.ts';
+import { OverBudget } from '../../../protocol/budgets.ts';
 import { type OperationName, operations } from '../../../protocol/catalog.ts';
 import { formatDuration } from '../../../protocol/duration.ts';
 import { AutonomicError, EXIT, exitCodeOf, type Failure, failureOf } from '../../../protocol/errors.ts';
@@ -15,13 +17,16 @@ import {
   type Fact,
   HANDED_OVER,
   type Outcome,
+  type Payers,
   type Shell,
   type Variables,
 } from '../core/engine/entries.ts';
+import { payersOf } from '../core/engine/payers.ts';
 import type { OpenStep, RunState } from '../core/engine/state.ts';
 import { timeoutOf } from '../core/engine/tasks.ts';
 import type { Halt } from './halt.ts';
 import { performRequest } from './http.ts';
+import { allowanceOf, asProfileAllows, behindBreaker, breakerOf, mayBeTimed } from './oversight.ts';
 
 const DEFAULT_TIMEOUT_MS: Partial<Record<Action['kind'], number>> = { http: 60_000, model: 600_000 };
 
@@ -41,6 +46,8 @@ interface Job {
   run: RunState;
   step: OpenStep;
   halt: Halt;
+  payers: Payers;
+  limitMs: number | undefined;
 }
 
 function reveal({ host }: Job, { values, secrets }: Variables): Record<string, string> {
@@ -145,7 +152,7 @@ async function call(job: Job, { name, input }: ActionOf<'call'>): Promise<Outcom
 }
 
 async function act(job: Job): Promise<Outcome> {
-  const { host, step, halt } = job;
+  const { host, step, halt, payers, limitMs } = job;
   const { action } = step;
   switch (action.kind) {
     case 'run':
@@ -154,16 +161,17 @@ async function act(job: Job): Promise<Outcome> {
       return call(job, action);
     case 'http':
       return performRequest(action, reveal(job, action.headers), halt.signal);
-    case 'model':
-      return {
-        output: await (await host.models()).generate(modelRequest(step.task, action.answer_now), halt.signal),
-      };
+    case 'model': {
+      const request = { ...modelRequest(step.task, action.answer_now), spender: payers, timeoutMs: limitMs };
+      return { output: await (await host.models()).generate(request, halt.signal) };
+    }
   }
 }
 
 function failedWith(thrown: unknown, { kind }: Action): Outcome {
   const error = failureOf(thrown, 'error');
-  if (thrown instanceof ModelUnavailable) return { error, retry_after_ms: thrown.retryAfterMs };
+  if (thrown instanceof ModelUnavailable || thrown instanceof BreakerOpen)
+    return { error, retry_after_ms: thrown.retryAfterMs };
   const hopeless = exitCodeOf(error) === EXIT.invalid || (kind === 'model' && error.code !== 'timeout');
   return { error, final: hopeless || undefined };
 }
@@ -189,6 +197,48 @@ function storable(outcome: Outcome, { secrets }: Host): Outcome {
   };
 }
 
+/** What is thrown from here is no outcome: the step never began, or nobody knows how it ended. */
+async function outcomeOf(job: Job): Promise<Outcome> {
+  try {
+    if (job.halt.reason) throw new AutonomicError('never_started', 'It was stopped before it began');
+    return await act(job);
+  } catch (thrown) {
+    const cause = job.halt.reason ?? thrown;
+    const { code } = failureOf(cause);
+    const isUnpaid = cause instanceof OverBudget && (job.halt.reason || job.step.action.kind === 'model');
+    const isInterrupted = job.halt.reason && code === 'interrupted';
+    if (isInterrupted && failureOf(thrown).code === 'never_started') throw thrown;
+    if (isInterrupted || isUnpaid || code === 'outcome_unknown' || BLOCKING.has(code)) throw cause;
+    return failedWith(cause, job.step.action);
+  }
+}
+
+function overseen(job: Job): Promise<Outcome> {
+  const { host, payers, step } = job;
+  const { action, task } = step;
+  const breaker = breakerOf(host, step);
+  const work = (): Promise<Outcome> =>
+    breaker ? behindBreaker(host, breaker, action, () => outcomeOf(job)) : outcomeOf(job);
+  const isTool = task.input.kind === 'prompt' && action.kind !== 'model';
+  return isTool ? asProfileAllows(host, payers.agent, step, work) : work();
+}
+
+/** How a step ends that has no outcome. */
+function setback({ host, halt, step: { ticket, action } }: Job, thrown: unknown): Fact | undefined {
+  const reason = host.secrets.redact(failureOf(thrown));
+  if (reason.code === 'interrupted') return undefined;
+  if (reason.code === 'never_started') return { type: 'step.blocked', ticket, reason: HANDED_OVER };
+  if (reason.code === 'outcome_unknown' || (thrown === halt.reason && action.kind !== 'model'))
+    return { type: 'step.lost', ticket, reason };
+  if (reason.code === 'missing_secret') reason.hint = SECRET_HINTS[host.mode] ?? reason.hint;
+  if (thrown instanceof OverBudget) return { type: 'step.blocked', ticket, reason, until: thrown.renewsAt };
+  if (BLOCKING.has(reason.code)) return { type: 'step.blocked', ticket, reason };
+  // An organ of ours is started again, so a run waits for it. A server may be gone for good.
+  if (thrown instanceof BreakerOpen && action.kind !== 'http')
+    return { type: 'step.blocked', ticket, reason, until: host.clock.now() + thrown.retryAfterMs };
+  return { type: 'step.finished', ticket, ...storable(failedWith(thrown, action), host) };
+}
+
 /** Carries out one step, and never rejects. Gives nothing if the step was cut short with its outcome in doubt. */
 export async function performStep(
   host: Host,
@@ -197,28 +247,21 @@ export async function performStep(
   halt: Halt,
 ): Promise<Fact | undefined> {
   const { ticket, action, task } = step;
+  const { clock } = host;
   // A command's time is kept by muscle, which can still give what it had printed.
   const limitMs = action.kind === 'run' ? undefined : (timeoutOf(task) ?? DEFAULT_TIMEOUT_MS[action.kind]);
+  const job = { host, run, step, halt, limitMs, payers: payersOf(run, step) };
   const timeOut = (): void =>
     halt.abort(new AutonomicError('timeout', `Timed out after ${formatDuration(limitMs ?? 0)}`));
-  const disarm = limitMs === undefined ? undefined : host.clock.at(host.clock.now() + limitMs, timeOut);
-  let outcome: Outcome;
+  const alarms = limitMs === undefined ? [] : [clock.at(clock.now() + limitMs, timeOut)];
   try {
-    outcome = await act({ host, run, step, halt });
+    const left = mayBeTimed(host, job.payers) ? await allowanceOf(host, job.payers) : undefined;
+    if (left && left.ms <= 0) throw left.usedUp;
+    if (left) alarms.push(clock.at(step.startedAt + left.ms, () => halt.abort(left.usedUp)));
+    return { type: 'step.finished', ticket, ...storable(await overseen(job), host) };
   } catch (thrown) {
-    const cause = halt.reason ?? thrown;
-    const reason = failureOf(cause);
-    if (halt.reason && reason.code === 'interrupted')
-      return failureOf(thrown).code === 'never_started'
-        ? { type: 'step.blocked', ticket, reason: HANDED_OVER }
-        : undefined;
-    if (reason.code === 'missing_secret') reason.hint = SECRET_HINTS[host.mode] ?? reason.hint;
-    if (reason.code === 'outcome_unknown')
-      return { type: 'step.lost', ticket, reason: host.secrets.redact(reason) };
-    if (BLOCKING.has(reason.code)) return { type: 'step.blocked', ticket, reason };
-    outcome = failedWith(cause, action);
+    return setback(job, thrown);
   } finally {
-    disarm?.();
+    for (const disarm of alarms) disarm();
   }
-  return { type: 'step.finished', ticket, ...storable(outcome, host) };
 }

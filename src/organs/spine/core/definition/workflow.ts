@@ -9,10 +9,7 @@ import { checkTrigger, withTriggerForm } from './trigger.ts';
 import type { Workflow } from './types.ts';
 
 /** Keys of the format whose organ is not there yet. To ignore one would break the promise that it makes. */
-const NOT_YET = new Map([
-  ['budget', 'budgets need the heart organ'],
-  ['notify', 'notices need the mouth organ'],
-]);
+const NOT_YET = new Map([['notify', 'notices need the mouth organ']]);
 
 function draftsOf(written: JsonObject, faults: Fault[]): Map<string, Draft> {
   const drafts = new Map<string, Draft>();
@@ -72,6 +69,6 @@ export function checkWorkflow(
 
   const all = faults.concat(links.faults, checkReferences(written, drafts, links));
   if (!head.value || all.length > 0) return { faults: all };
-  const { name = fallbackName, on, inputs, outputs, concurrency, workspace } = head.value;
-  return { value: { name, on, inputs, outputs, concurrency, workspace, nodes } };
+  const { name = fallbackName, on, inputs, outputs, concurrency, workspace, budget, agent } = head.value;
+  return { value: { name, on, inputs, outputs, concurrency, workspace, budget, agent, nodes } };
 }

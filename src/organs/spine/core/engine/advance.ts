@@ -2,12 +2,21 @@ import { failureOf } from '../../../../protocol/errors.ts';
 import { nameOf } from '../../../../protocol/events.ts';
 import { renderText } from '../templates.ts';
 import { applyFact } from './apply.ts';
-import type { Decision, Fact, Wait } from './entries.ts';
+import { awaitedEvent, type Decision, type Fact, type Wait } from './entries.ts';
 import { isRefusal } from './failures.ts';
 import { enter, schedule, settleRun } from './schedule.ts';
 import type { OpenStep, OpenWait, RunState } from './state.ts';
 import { scopeOf } from './task-input.ts';
-import { attempt, onDeadline, onDecided, onEvent, onLost, onOutcome, onResolved } from './tasks.ts';
+import {
+  attempt,
+  onBlocked,
+  onDeadline,
+  onDecided,
+  onEvent,
+  onLost,
+  onOutcome,
+  onResolved,
+} from './tasks.ts';
 import { Turn } from './turn.ts';
 
 type Answer = Extract<Fact, { ticket: number }>;
@@ -21,8 +30,8 @@ const ANSWERS: Record<Answer['type'], readonly (Wait['kind'] | 'step')[]> = {
   'doubt.resolved': ['unknown'],
   'child.settled': ['child'],
   'scan.finished': ['scan'],
-  'wait.lifted': ['turn', 'blocked'],
-  'deadline.reached': ['approval', 'event', 'child', 'retry'],
+  'wait.lifted': ['turn', 'blocked', 'budget'],
+  'deadline.reached': ['approval', 'event', 'child', 'retry', 'blocked', 'budget'],
 };
 
 function answered(run: RunState, fact: Answer, at: number): OpenStep | OpenWait | undefined {
@@ -38,7 +47,7 @@ function onAnswer(turn: Turn, fact: Answer, open: OpenStep | OpenWait): void {
   if (fact.type === 'scan.finished') settleRun(turn);
   else if (!task) enter(turn, 'main');
   else if (fact.type === 'step.finished') onOutcome(turn, task, fact);
-  else if (fact.type === 'step.blocked') turn.wait(task, { kind: 'blocked', reason: fact.reason });
+  else if (fact.type === 'step.blocked') onBlocked(turn, task, fact);
   else if (fact.type === 'step.lost') onLost(turn, task, fact.reason);
   else if (fact.type === 'approval.decided') onDecided(turn, task, fact);
   else if (fact.type === 'doubt.resolved') onResolved(turn, task, fact);
@@ -93,19 +102,25 @@ function react(turn: Turn, fact: Fact): boolean {
       return turn.decisions.length > 0;
     case 'event.received':
       for (const { task, wait } of [...run.waits.values()]) {
-        if (task && wait.kind === 'event' && wait.event === nameOf(fact.event))
-          onEvent(turn, task, fact.event);
+        if (!task || awaitedEvent(wait) !== nameOf(fact.event)) continue;
+        if (wait.kind === 'budget') attempt(turn, task);
+        else onEvent(turn, task, fact.event);
       }
       return turn.decisions.length > 0;
+    case 'budget.raised':
+      applyFact(run, fact, turn.at);
+      for (const { task, wait } of [...run.waits.values()])
+        if (task && wait.kind === 'budget') attempt(turn, task);
+      return true;
     case 'cancel.requested':
       if (run.cancelled !== undefined || run.unsettled.main === 0) return false;
-      applyFact(run, fact);
+      applyFact(run, fact, turn.at);
       cancel(turn);
       return true;
     default: {
       const open = answered(run, fact, turn.at);
       if (!open) return false;
-      applyFact(run, fact);
+      applyFact(run, fact, turn.at);
       onAnswer(turn, fact, open);
       return true;
     }

@@ -28,8 +28,16 @@ function charge(run: RunState, { node }: Task, usage: Usage | undefined): void {
   run.usage = addUsage(run.usage, usage);
 }
 
-export function applyFact(run: RunState, fact: Fact): void {
+function countWork(run: RunState, fact: Extract<Fact, { ticket: number }>, at: number): void {
+  const step = run.steps.get(fact.ticket);
+  const before = (step ?? run.waits.get(fact.ticket))?.workedBefore ?? 0;
+  const tookMs = step ? at - step.startedAt : fact.type === 'child.settled' ? (fact.worked_ms ?? 0) : 0;
+  run.workedMs = Math.max(run.workedMs, before + tookMs);
+}
+
+export function applyFact(run: RunState, fact: Fact, at: number): void {
   if (fact.type === 'cancel.requested') run.cancelled = fact.reason ?? `cancelled by ${fact.by}`;
+  if (fact.type === 'budget.raised') run.raised = { ...run.raised, ...fact.limits };
   if (fact.type === 'scan.finished') run.scan = fact.result;
   // A child whose time is up must still be waited for.
   if (
@@ -37,6 +45,7 @@ export function applyFact(run: RunState, fact: Fact): void {
     (fact.type === 'deadline.reached' && run.waits.get(fact.ticket)?.wait.kind === 'child')
   )
     return;
+  countWork(run, fact, at);
   const task = closeTicket(run, fact.ticket);
   if (!task) return;
 
@@ -88,14 +97,14 @@ export function applyDecision(run: RunState, decision: Decision, at: number): vo
       if (action) Object.assign(task, { action, failures: 0, approved: false });
       task.action ??= task.input as Action;
       takeTicket(run, task, ticket);
-      run.steps.set(ticket, { ticket, task, action: task.action });
+      run.steps.set(ticket, { ticket, task, action: task.action, startedAt: at, workedBefore: run.workedMs });
       break;
     }
     case 'wait.opened': {
       const { ticket, wait, deadline } = decision;
       const task = decision.task === undefined ? undefined : taskOf(run, decision.task);
       takeTicket(run, task, ticket);
-      run.waits.set(ticket, { ticket, task, wait, deadline });
+      run.waits.set(ticket, { ticket, task, wait, deadline, workedBefore: run.workedMs });
       if (task && wait.kind === 'retry') task.failures++;
       if (wait.kind === 'child') {
         task?.node.children.push(wait.run);
@@ -159,7 +168,7 @@ export function restore(
   const run = initialState(first.fact, first.at);
   for (const entry of entries) {
     visit?.(entry, run);
-    applyFact(run, entry.fact);
+    applyFact(run, entry.fact, entry.at);
     for (const decision of entry.decisions) applyDecision(run, decision, entry.at);
   }
   return run;

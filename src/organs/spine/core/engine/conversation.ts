@@ -1,6 +1,7 @@
 import { Validator } from '@cfworker/json-schema';
 import { type Failure, invariant, messageOf } from '../../../../protocol/errors.ts';
 import { isObject, type Json, type JsonObject, parseJson, toJson } from '../../../../protocol/json.ts';
+import { findLoop } from '../../../../protocol/loops.ts';
 import type { ModelReply, ModelRequest, ToolCall } from '../../../../protocol/models.ts';
 import type { NodeOf, Tool } from '../definition/types.ts';
 import { asText } from '../templates.ts';
@@ -21,12 +22,11 @@ function promptOf({ node: { definition: node }, input }: Task): Prompt {
   return { node, input };
 }
 
-export function modelRequest(task: Task, answerNow: boolean): ModelRequest {
+export function modelRequest(task: Task, answerNow: boolean): Omit<ModelRequest, 'spender'> {
   const { node, input } = promptOf(task);
   const tools = node.tools.map(({ name, description, input }) => ({ name, description, input }));
   return {
     model: input.model,
-    spender: { agent: 'default' },
     system: input.system,
     messages: task.conversation,
     ...(tools.length > 0 && { tools, answerNow }),
@@ -36,13 +36,16 @@ export function modelRequest(task: Task, answerNow: boolean): ModelRequest {
   };
 }
 
+/** How many tool calls of the latest reply have their result. */
+export function callsAnswered({ conversation }: Task): number {
+  return conversation.length - conversation.findLastIndex(({ role }) => role === 'assistant') - 1;
+}
+
 /** The first tool call of the latest reply that has no result yet. */
-function pendingCall({ conversation }: Task): ToolCall | undefined {
-  const place = conversation.findLastIndex(({ role }) => role === 'assistant');
-  const message = conversation[place];
-  return message?.role === 'assistant'
-    ? message.reply.tool_calls[conversation.length - place - 1]
-    : undefined;
+function pendingCall(task: Task): ToolCall | undefined {
+  const answered = callsAnswered(task);
+  const message = task.conversation.at(-answered - 1);
+  return message?.role === 'assistant' ? message.reply.tool_calls[answered] : undefined;
 }
 
 /** The tool that the task is using, unless it is the model's turn. */
@@ -82,6 +85,17 @@ function addResult(turn: Turn, task: Task, call: ToolCall, text: string, failed:
   });
 }
 
+function loopIn({ conversation }: Task, times: number | undefined): Failure | undefined {
+  const exchanges = conversation.flatMap((message) =>
+    message.role === 'tool'
+      ? { tool: message.call.name, input: message.call.input, result: message.text }
+      : [],
+  );
+  const message = times && findLoop(exchanges, times);
+  const hint = 'If it polls on purpose, raise max_repeats under [heart] in config.toml.';
+  return message ? { code: 'loop', message, hint } : undefined;
+}
+
 /** Starts the next step: a tool call that is due, or else the model. */
 export function converse(turn: Turn, task: Task, answerNow = false): void {
   const { node, input } = promptOf(task);
@@ -100,7 +114,9 @@ export function converse(turn: Turn, task: Task, answerNow = false): void {
     }
     addResult(turn, task, call, `The call was not made: ${fault}`, true);
   }
-  turn.startStep(task, { kind: 'model', answer_now: answerNow || toolRounds(task) >= node.max_steps });
+  const error = loopIn(task, turn.run.start.max_repeats);
+  if (error) handleFailure(turn, task, { error, final: true });
+  else turn.startStep(task, { kind: 'model', answer_now: answerNow || toolRounds(task) >= node.max_steps });
 }
 
 /** A tool's failure is a result like any other: the model reads it and tries something else. */
@@ -117,12 +133,12 @@ export function onToolResult(turn: Turn, task: Task, { output, error }: Outcome)
 
 type Reading = { output: Json; flaw?: undefined } | { flaw: Failure; advice: string };
 
-function read({ text, finish }: ModelReply, schema: JsonObject | undefined): Reading {
+function read({ text, finish, regulated = [] }: ModelReply, schema: JsonObject | undefined): Reading {
   if (finish === 'cut_off') {
     const flaw = {
       code: 'reply_cut_off',
       message: 'The reply was cut off at the token limit',
-      hint: 'Raise max_tokens.',
+      hint: ['Raise max_tokens.', ...regulated].join(' '),
     };
     return { flaw, advice: 'Your reply was cut off. Give the whole of it again, but shorter.' };
   }

@@ -1,3 +1,4 @@
+import { BUDGETS_CHANGED, type Limits, type RunBudget } from '../../../../protocol/budgets.ts';
 import type { Failure } from '../../../../protocol/errors.ts';
 import type { Envelope } from '../../../../protocol/events.ts';
 import type { Json, JsonObject } from '../../../../protocol/json.ts';
@@ -12,7 +13,7 @@ import type { Bundle } from '../definition/types.ts';
 // which is an effect that a runner performs, or a wait. Each step and wait takes the run's next ticket,
 // and a fact names the ticket it answers, so a late or doubled fact finds nothing to answer.
 
-export const JOURNAL_VERSION = 3;
+export const JOURNAL_VERSION = 4;
 
 /** Values by name, and beside them the names that stand for a secret, still as `env:NAME`. */
 export type Variables = { values: Record<string, string>; secrets: Record<string, string> };
@@ -54,13 +55,22 @@ export type Wait =
   /** Every node has settled, and the lockfiles that the run changed are being scanned. */
   | { kind: 'scan' }
   /** This runner could not start the step, and another may. */
-  | { kind: 'blocked'; reason: Failure };
+  | { kind: 'blocked'; reason: Failure }
+  /** The step cannot be paid for. */
+  | { kind: 'budget'; reason: Failure };
 
 /** Why a step is `blocked` that wants for nothing but a runner: a spine that stays up will start it by itself. */
 export const HANDED_OVER = { code: 'handed_over', message: 'Left for the next runner to start' };
 
 export function isHandedOver(wait: Wait): boolean {
   return wait.kind === 'blocked' && wait.reason.code === HANDED_OVER.code;
+}
+
+/** The event that ends a wait or, for a budget, makes it worth trying again. */
+export function awaitedEvent(wait: Wait): string | undefined {
+  if (wait.kind === 'budget')
+    return wait.reason.code === 'hibernating' ? 'heart.mode.changed' : BUDGETS_CHANGED;
+  return wait.kind === 'event' ? wait.event : undefined;
 }
 
 type Person = { by: string; via: string };
@@ -75,6 +85,9 @@ export type Outcome = {
 
 export type Ending = 'succeeded' | 'failed' | 'cancelled';
 
+/** Who pays for a run's steps. `runs` are outermost first, each with the time that it has used, if that binds. */
+export type Payers = { agent: string; workflow: string; runs: (RunBudget & { worked_ms?: number })[] };
+
 export type RunStarted = Person & {
   type: 'run.started';
   version: number;
@@ -87,6 +100,10 @@ export type RunStarted = Person & {
   /** The hashes of the workspace's lockfiles, by path. Absent if changes to them are not to be scanned. */
   lockfiles?: Record<string, string>;
   parent?: { run: string; task: string; ticket: number };
+  /** Those who pay for its parent, as they stood when it began. */
+  outer?: Payers;
+  /** How often a prompt may repeat itself. Absent before version 4, where nothing stops it but `max_steps`. */
+  max_repeats?: number;
   /** `chain` names the live files whose runs set this one off, each the next, and last its own. */
   trigger?: { event: Envelope; chain: string[] };
   fork?: { of: string; from: string; kept: JsonObject };
@@ -96,8 +113,9 @@ export type RunStarted = Person & {
 export type Fact =
   | RunStarted
   | ({ type: 'step.finished'; ticket: number } & Outcome)
-  | { type: 'step.blocked'; ticket: number; reason: Failure }
-  /** The organ that did this step died under it. */
+  /** `until`: when it is worth trying again. */
+  | { type: 'step.blocked'; ticket: number; reason: Failure; until?: number }
+  /** The organ that did this step died under it, or the run's time ran out. */
   | { type: 'step.lost'; ticket: number; reason: Failure }
   /** Every step that was under way died with its runner. */
   | { type: 'runner.lost' }
@@ -106,9 +124,10 @@ export type Fact =
   | { type: 'event.received'; event: Envelope }
   | { type: 'deadline.reached'; ticket: number }
   | { type: 'wait.lifted'; ticket: number }
-  | ({ type: 'child.settled'; ticket: number; usage?: Usage } & Outcome)
+  | ({ type: 'child.settled'; ticket: number; usage?: Usage; worked_ms?: number } & Outcome)
   /** With no `result`, no lockfile had changed. */
   | { type: 'scan.finished'; ticket: number; result?: ScanResult }
+  | ({ type: 'budget.raised'; limits: Limits } & Person)
   | ({ type: 'cancel.requested'; reason?: string } & Person);
 
 /** What the core made of a fact. */

@@ -9,7 +9,7 @@ export function isRefusal({ code }: Failure): boolean {
 }
 
 function isOutage({ code }: Failure): boolean {
-  return code === 'model_unavailable' || code === 'timeout';
+  return code === 'model_unavailable' || code === 'timeout' || code === 'breaker_open';
 }
 
 /** Retries the task's step, lets the failure pass as an output, or fails the task: whichever its node asks for. */

@@ -1,3 +1,4 @@
+import type { Limits } from '../../../../protocol/budgets.ts';
 import { type Failure, invariant } from '../../../../protocol/errors.ts';
 import type { Json, JsonObject } from '../../../../protocol/json.ts';
 import type { Message, Usage } from '../../../../protocol/models.ts';
@@ -57,6 +58,8 @@ export interface NodeState {
 
 interface Ticket {
   readonly ticket: number;
+  /** The run's `workedMs` when it was taken. */
+  readonly workedBefore: number;
   /** Set once it was told to end. */
   stopped?: Failure;
 }
@@ -64,6 +67,7 @@ interface Ticket {
 export interface OpenStep extends Ticket {
   readonly task: Task;
   readonly action: Action;
+  readonly startedAt: number;
 }
 
 export interface OpenWait extends Ticket {
@@ -83,6 +87,10 @@ export interface RunState {
   readonly waits: Map<number, OpenWait>;
   lastTicket: number;
   childCount: number;
+  /** The time of its longest chain of steps, those of its children included. Waits count for nothing. */
+  workedMs: number;
+  /** The limits that the operator has put in the place of its workflow's. */
+  raised?: Limits;
   /** How many nodes have not settled, outside and inside `finally`. */
   readonly unsettled: { main: number; final: number };
   /** The node that the run's failure is blamed on. */
@@ -129,6 +137,7 @@ export function initialState(start: RunStarted, at: number): RunState {
     waits: new Map(),
     lastTicket: 0,
     childCount: 0,
+    workedMs: 0,
   };
 }
 

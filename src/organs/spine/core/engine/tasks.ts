@@ -84,6 +84,12 @@ export function onOutcome(turn: Turn, task: Task, outcome: Outcome): void {
   else turn.succeed(task, output);
 }
 
+/** The step is to be taken up again, and has used none of its retries. */
+export function onBlocked(turn: Turn, task: Task, { reason, until }: FactOf<'step.blocked'>): void {
+  const kind = reason.code === 'over_budget' || reason.code === 'hibernating' ? 'budget' : 'blocked';
+  turn.wait(task, { kind, reason }, until && Math.max(0, until - turn.at));
+}
+
 /** The step had begun, and nobody knows how it ended. */
 export function onLost(turn: Turn, task: Task, reason?: Failure): void {
   const node = task.node.definition;

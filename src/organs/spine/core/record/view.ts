@@ -37,6 +37,7 @@ export function describeWait(wait: Wait, task: Task | undefined): string {
     case 'scan':
       return 'Looking for changed lockfiles to scan';
     case 'blocked':
+    case 'budget':
       return [wait.reason.message, wait.reason.hint].filter(Boolean).join('. ');
   }
 }

@@ -1,3 +1,4 @@
+import { formatLimits } from '../../../../protocol/budgets.ts';
 import { formatDuration } from '../../../../protocol/duration.ts';
 import { nameOf } from '../../../../protocol/events.ts';
 import { isObject, type Json, type JsonObject, toJson } from '../../../../protocol/json.ts';
@@ -61,14 +62,15 @@ function beginning({
 function stepLinks(action: Action, { output, error }: Outcome): Link[] {
   const what = describeAction(action);
   if (action.kind === 'model' && !error) {
-    const { model, usage, finish, tool_calls } = output as ModelReply;
+    const { model, usage, finish, tool_calls, regulated } = output as ModelReply;
     const did =
       finish !== 'complete'
         ? finish.replace('_', ' ')
         : tool_calls.length
           ? `asked for ${tool_calls.map(({ name }) => name).join(', ')}`
           : 'answered';
-    return [['model', `${model}: ${did} (${formatUsage(usage)})`, { model, usage, finish }]];
+    const call: Link = ['model', `${model}: ${did} (${formatUsage(usage)})`, { model, usage, finish }];
+    return regulated ? [['heart', regulated.join(' ')], call] : [call];
   }
   if (action.kind !== 'run' || !isObject(output)) {
     const status = action.kind === 'http' && isObject(output) ? `gave ${output.status}` : 'succeeded';
@@ -128,6 +130,12 @@ function factLinks(fact: Fact, before: RunState): Link[] {
       return [['recovery', `the step was lost: ${fact.reason.message}`, { error: fact.reason }]];
     case 'runner.lost':
       return [['recovery', 'the runner had stopped, and a new one took over']];
+    case 'budget.raised': {
+      const { by, via, limits } = fact;
+      return [
+        ['budget', `${by} (${via}) set the run's budget to ${formatLimits(limits)}`, { by, via, limits }],
+      ];
+    }
     case 'cancel.requested':
       return [
         ['cancel', fact.reason ?? `cancelled by ${fact.by} (${fact.via})`, { by: fact.by, via: fact.via }],

@@ -1,0 +1,131 @@
+import type { Host } from '../../../platform/host.ts';
+import type { BreakerName, Verdict } from '../../../protocol/breakers.ts';
+import { formatAmount, OverBudget, refuseIfHibernating } from '../../../protocol/budgets.ts';
+import { operations } from '../../../protocol/catalog.ts';
+import { count } from '../../../protocol/count.ts';
+import { type Failure, failureOf } from '../../../protocol/errors.ts';
+import type { Profile } from '../../../protocol/homeostasis.ts';
+import { isObject } from '../../../protocol/json.ts';
+import { callsAnswered } from '../core/engine/conversation.ts';
+import type { Action, Outcome, Payers } from '../core/engine/entries.ts';
+import { isRefusal } from '../core/engine/failures.ts';
+import type { OpenStep, RunState } from '../core/engine/state.ts';
+
+// What heart has to say about a step, apart from a model call, which the gateway sees to.
+
+export type Allowance = { ms: number; usedUp: OverBudget };
+
+/** Most runs have no budget on time, and their steps are spared the look at the ledger. */
+export function mayBeTimed(host: Host, { agent, workflow, runs }: Payers): boolean {
+  const { heart } = host.latestConfig();
+  return (
+    runs.some(({ limits }) => limits?.minutes !== undefined) ||
+    [heart, heart.workflows[workflow], heart.agents[agent]].some((caps) => caps?.run_minutes !== undefined)
+  );
+}
+
+/** The least time that any of the runs has left. */
+export async function allowanceOf(host: Host, payers: Payers): Promise<Allowance | undefined> {
+  const { budgets } = await host.governor();
+  let least: Allowance | undefined;
+  for (const run of payers.runs) {
+    const { minutes } = await budgets.limitsOf(run, payers);
+    if (minutes === undefined || run.worked_ms === undefined) continue;
+    const ms = Math.round(minutes * 60_000) - run.worked_ms;
+    if (least && least.ms <= ms) continue;
+    const message = `Run ${run.id} has used up its budget of ${formatAmount(minutes, 'minutes')}`;
+    const hint = `Give it more: autonomic resume ${run.id} --budget minutes=${Math.ceil(2 * minutes) || 1}`;
+    least = { ms, usedUp: new OverBudget('over_budget', message, { hint }) };
+  }
+  return least;
+}
+
+function objection({ operational }: Profile, { task, action }: OpenStep): string | undefined {
+  const most = operational.max_tool_calls_per_tick;
+  if (callsAnswered(task) >= most) return `only ${count(most, 'tool call')} may be made for each reply`;
+  const onlyReads = action.kind === 'call' && operations.get(action.name)?.effect === 'read';
+  return operational.allow_side_effects || onlyReads
+    ? undefined
+    : 'no tool with side effects may be used for now';
+}
+
+/** Uses a prompt's tool if the agent's profile allows it, and tells the controller how that went. */
+export async function asProfileAllows(
+  host: Host,
+  agent: string,
+  step: OpenStep,
+  use: () => Promise<Outcome>,
+): Promise<Outcome> {
+  const { advisor } = await host.governor();
+  const profile = await advisor.profile(agent);
+  refuseIfHibernating(agent, profile);
+  const reason = profile && objection(profile, step);
+  if (reason) {
+    const message = `The call was not made: ${reason}. ${profile.rationale.join(' ')}`;
+    return { error: { code: 'regulated', message } };
+  }
+  const outcome = await use();
+  const code = outcome.error?.code;
+  // A command that finds a test failing has done its job, and one that a person is asked about has yet to.
+  if (code !== 'cancelled' && !(isObject(outcome.output) && outcome.output.verdict === 'ask' && code))
+    await advisor.observe(agent, [
+      { kind: code === undefined || code === 'exit_code' ? 'succeeded' : 'failed' },
+    ]);
+  return outcome;
+}
+
+/** A step that allows failure asks in order to see it, so no breaker keeps it from a server. */
+export function breakerOf(host: Host, { action, task }: OpenStep): BreakerName | undefined {
+  if (action.kind === 'run') return 'organ:muscle';
+  if (action.kind === 'call' && operations.has(action.name) && !host.functions.has(action.name))
+    return `organ:${action.name.split('.')[0]}`;
+  const node = task.node.definition;
+  if (action.kind !== 'http' || (node.kind === 'http' && node.allow_failure) || !URL.canParse(action.url))
+    return undefined;
+  const { hostname, port, protocol } = new URL(action.url);
+  return `upstream:${hostname}:${port || (protocol === 'https:' ? 443 : 80)}`;
+}
+
+function failing({ message }: Failure): Verdict {
+  return { outcome: 'failure', cause: message };
+}
+
+function verdictOn({ kind }: Action, { output, error }: Outcome): Verdict {
+  if (kind !== 'http') {
+    if (error?.code === 'internal' || error?.code === 'error') return failing(error);
+    return { outcome: !error || output !== undefined ? 'success' : 'neutral' };
+  }
+  if (!error) return { outcome: 'success' };
+  const status = isObject(output) ? Number(output.status) : 0;
+  const isOutage =
+    status >= 500 || status === 429 || error.code === 'http_failed' || error.code === 'timeout';
+  return isOutage ? failing(error) : { outcome: 'neutral' };
+}
+
+export async function behindBreaker(
+  host: Host,
+  name: BreakerName,
+  action: Action,
+  work: () => Promise<Outcome>,
+): Promise<Outcome> {
+  const { breakers } = await host.governor();
+  await breakers.admit(name);
+  try {
+    const outcome = await work();
+    await breakers.report(name, verdictOn(action, outcome));
+    return outcome;
+  } catch (thrown) {
+    const error = failureOf(thrown);
+    await breakers.report(name, error.code === 'outcome_unknown' ? failing(error) : { outcome: 'neutral' });
+    throw thrown;
+  }
+}
+
+/** Tells the breaker of a workflow how a run of it ended. */
+export async function reportRun(host: Host, { workflow, status, error }: RunState): Promise<void> {
+  const isFault = status === 'failed' && error && !isRefusal(error) && error.code !== 'denied';
+  const verdict: Verdict = isFault
+    ? failing(error)
+    : { outcome: status === 'succeeded' ? 'success' : 'neutral' };
+  await (await host.governor()).breakers.report(`workflow:${workflow.name}`, verdict);
+}
