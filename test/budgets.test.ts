@@ -76,7 +76,9 @@ describe('a budget', () => {
     const parent = { id: 'p', limits: { usd: 0.15 } };
     const child = (id) => ({ ...tenCents, spender: { agent: 'a', runs: [parent, { id }] } });
     await ask(child('p.1'));
-    await expect(ask(child('p.2'))).rejects.toMatchObject({ run: 'p' });
+    await expect(ask(child('p.2'))).rejects.toMatchObject({
+      hint: expect.stringContaining('resume p --budget'),
+    });
     await heart.governor.budgets.raise('p', { usd: 0.3 });
     await ask(child('p.2'));
     await ask(child('p.2'));

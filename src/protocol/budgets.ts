@@ -2,8 +2,6 @@ import * as z from 'zod';
 import { count } from './count.ts';
 import { formatDuration } from './duration.ts';
 import { AutonomicError } from './errors.ts';
-import type { Profile } from './homeostasis.ts';
-import { quoted } from './suggest.ts';
 
 export const UNITS = ['usd', 'tokens', 'minutes'] as const;
 export type Unit = (typeof UNITS)[number];
@@ -62,14 +60,6 @@ export class OverBudget extends AutonomicError {
     super(code, message, more);
     this.renewsAt = more.renewsAt;
   }
-}
-
-export function refuseIfHibernating(agent: string, profile: Profile | undefined): void {
-  if (profile?.economic.economic_mode !== 'hibernate') return;
-  const message = `The agent ${agent} hibernates, and calls no model. ${profile.rationale.join(' ')}`;
-  throw new OverBudget('hibernating', message, {
-    hint: `Give it money: autonomic heart credit ${quoted(agent)} USD`,
-  });
 }
 
 export function formatUsd(dollars: number): string {

@@ -1,7 +1,8 @@
 import type { BreakerName, Verdict } from './breakers.ts';
-import type { Limits, RunBudget, Spender } from './budgets.ts';
+import { type Limits, OverBudget, type RunBudget, type Spender } from './budgets.ts';
 import type { Observation, Profile } from './homeostasis.ts';
 import type { Usage } from './models.ts';
+import { quoted } from './suggest.ts';
 
 /** The most that a call can take. */
 export interface WorstCase {
@@ -53,4 +54,12 @@ export interface Governor {
   budgets: Budgets;
   breakers: Breakers;
   advisor: Advisor;
+}
+
+export function refuseIfHibernating(agent: string, profile: Profile | undefined): void {
+  if (profile?.economic.economic_mode !== 'hibernate') return;
+  const message = `The agent ${agent} hibernates, and calls no model. ${profile.rationale.join(' ')}`;
+  throw new OverBudget('hibernating', message, {
+    hint: `Give it money: autonomic heart credit ${quoted(agent)} USD`,
+  });
 }

@@ -177,7 +177,7 @@ describe('a faulty workflow is refused with file, line and cause', () => {
       3,
       'gives no inputs',
     ],
-    ['budget', `budget: { usd: 1 }\n${nodes(A)}`, 1, 'budget: not supported yet'],
+    ['budget', `budget: { usd: -1 }\n${nodes(A)}`, 1, 'budget.usd'],
     ['notify', `notify: me\n${nodes(A)}`, 1, 'notify: not supported yet'],
     ['context', nodes('a: { type: prompt, prompt: hi, context: {} }'), 3, 'context: not supported yet'],
     [

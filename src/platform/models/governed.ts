@@ -1,6 +1,6 @@
 import type { Verdict } from '../../protocol/breakers.ts';
-import { refuseIfHibernating, type Spender } from '../../protocol/budgets.ts';
-import type { Budgets, Governor } from '../../protocol/governor.ts';
+import type { Spender } from '../../protocol/budgets.ts';
+import { type Budgets, type Governor, refuseIfHibernating } from '../../protocol/governor.ts';
 import type { Observation, Profile } from '../../protocol/homeostasis.ts';
 import type { Usage } from '../../protocol/models.ts';
 import type { Clock } from '../clock.ts';

@@ -1,8 +1,8 @@
 import type { Host } from '../../platform/host.ts';
 import { type Permit, type Prepared, permit } from '../../platform/models/governed.ts';
 import type { SdkCall, SdkModel } from '../../platform/models/sdk.ts';
-import { refuseIfHibernating } from '../../protocol/budgets.ts';
 import { AutonomicError } from '../../protocol/errors.ts';
+import { refuseIfHibernating } from '../../protocol/governor.ts';
 import { findLoop } from '../../protocol/loops.ts';
 import { boundsOf } from './bounds.ts';
 import { exchangesOf, outcomesOf } from './history.ts';
