@@ -80,6 +80,13 @@ test('a charge comes off the balance once, also if it is posted too, or a credit
   expect(await balanceOf(call)).toBe(7);
 });
 
+test('a NUL, at which the store ends a text, makes no two agents or ids one', async () => {
+  const { call } = await project().open();
+  await expect(call('heart.credit', { agent: 'a\0b', usd: 1 })).rejects.toThrow('agent: must not hold a NUL');
+  const events = ['x\0a', 'x\0b'].map((id) => spent(1, { id }));
+  expect(await call('heart.record', { agent: 'a', events })).toMatchObject({ recorded: 2 });
+});
+
 test('a date in seconds is refused, since its spending would miss the burn', async () => {
   const { call } = await project().open();
   await expect(

@@ -42,7 +42,7 @@ export interface Event {
 /** Ids of money are kept apart, so that no charge is dropped for sharing its id with a credit or an outcome. */
 export function keyOf(id: string, facts: readonly Fact[]): string {
   const money = facts.find(({ kind }) => kind === 'credited' || kind === 'spent');
-  return `${money?.kind ?? 'other'} ${id}`;
+  return `${money?.kind ?? 'other'} ${JSON.stringify(id)}`;
 }
 
 const OUTCOMES_KEPT = 20;
