@@ -53,9 +53,12 @@ describe('a run that cannot afford its next call', () => {
     const app = await (await paying('total_usd = 0')).open({ tidy: () => 'tidied' });
     const nodes = { ask: { ...ask, retry: 1, allow_failure: true } };
     const run = await app.run({ name: 'flow', nodes, finally: { tidy: { type: 'tool', call: 'tidy' } } });
-    await app.resume(run.id);
-    expect((await app.resume(run.id)).waits).toMatchObject([{ kind: 'budget' }]);
-    expect(statuses(await app.cancel(run.id))).toEqual({ ask: 'cancelled', tidy: 'succeeded' });
+    await app.call('spine.resume', { run: run.id });
+    expect((await app.call('spine.resume', { run: run.id })).waits).toMatchObject([{ kind: 'budget' }]);
+    expect(statuses(await app.call('spine.cancel', { run: run.id }))).toEqual({
+      ask: 'cancelled',
+      tidy: 'succeeded',
+    });
   });
 
   test('has a deadline at the renewal of a daily budget', async () => {
@@ -83,16 +86,17 @@ describe('a run that cannot afford its next call', () => {
   });
 
   test('goes on at a raise while another of its nodes is still at work', async () => {
-    const { open, requests } = await paying('', { 'child.json': { name: 'child', nodes: { ask } } });
+    const { open, requests, write } = await paying();
+    const uses = write('child.json', { name: 'child', nodes: { ask } });
     const app = await open({ busy: () => until(() => requests.length === 2) });
     const nodes = {
       ask,
-      child: { type: 'workflow', uses: 'child.json' },
+      child: { type: 'workflow', uses },
       busy: { type: 'tool', call: 'busy' },
     };
     const running = app.run({ name: 'flow', budget: { usd: 0 }, nodes });
     const { id } = await until(async () => (await app.call('spine.runs', {})).runs[0]);
-    await until(async () => (await app.show(id)).waits.length === 2);
+    await until(async () => (await app.call('spine.show', { run: id })).waits.length === 2);
     await app.call('spine.resume', { run: id, budget: { usd: 1 } });
     expect((await running).status).toBe('succeeded');
   });
@@ -162,17 +166,21 @@ describe('a budget on time', () => {
 
   test("binds a child, and what the child took is gone from its parent's", async () => {
     const work = { type: 'tool', call: 'hang', idempotent: true };
-    const app = await project({ 'child.json': { name: 'child', nodes: { work } } }).open({
+    const { open, write } = project();
+    const uses = write('child.json', { name: 'child', nodes: { work } });
+    const app = await open({
       hang,
       quick: () => 1,
     });
     const nodes = {
-      child: { type: 'workflow', uses: 'child.json', allow_failure: true },
+      child: { type: 'workflow', uses, allow_failure: true },
       next: { type: 'tool', call: 'quick', needs: 'child' },
     };
     const { id, waits } = await app.run({ name: 'flow', budget: { minutes }, nodes });
     expect(waits).toMatchObject([{ kind: 'budget', node: 'child/work' }]);
-    await app.cancel(`${id}.1`);
-    expect((await app.show(id)).waits).toMatchObject([{ kind: 'budget', node: 'next' }]);
+    await app.call('spine.cancel', { run: `${id}.1` });
+    expect((await app.call('spine.show', { run: id })).waits).toMatchObject([
+      { kind: 'budget', node: 'next' },
+    ]);
   });
 });

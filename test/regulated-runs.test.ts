@@ -87,7 +87,7 @@ describe("a prompt under its agent's profile", () => {
       [{ kind: 'budget', message: expect.stringContaining('hibernates') }],
     ]);
     await app.call('heart.credit', { agent: 'flow', usd: 0.0001 });
-    expect((await app.resume(id)).status).toBe('succeeded');
+    expect((await app.call('spine.resume', { run: id })).status).toBe('succeeded');
     expect([polls, requests.length]).toEqual([1, 2]);
     expect((await cli('why', id)).stdout).toMatch(/The reply was held to \d+ tokens/);
   });
@@ -152,7 +152,8 @@ describe('the breaker', () => {
   test('of a workflow is not tripped by denied commands or rejections', async () => {
     const app = await project({}, { config: twice }).open();
     await app.run({ name: 'flow', nodes: { wipe: { type: 'tool', run: 'git push --force origin main' } } });
-    await app.reject((await app.run({ name: 'flow', nodes: { ok: { type: 'approval' } } })).id, 'ok');
+    const { id } = await app.run({ name: 'flow', nodes: { ok: { type: 'approval' } } });
+    await app.call('spine.reject', { run: id, node: 'ok' });
     expect((await app.call('heart.breakers', {})).breakers).toEqual([]);
   });
 });
