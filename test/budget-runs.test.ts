@@ -97,8 +97,8 @@ describe('a run that cannot afford its next call', () => {
     const running = app.run({ name: 'flow', budget: { usd: 0 }, nodes });
     const { id } = await until(async () => (await app.call('spine.runs', {})).runs[0]);
     await until(async () => (await app.call('spine.show', { run: id })).waits.length === 2);
-    await app.call('spine.resume', { run: id, budget: { usd: 1 } });
-    expect((await running).status).toBe('succeeded');
+    expect((await app.call('spine.resume', { run: id, budget: { usd: 1 } })).status).toBe('succeeded');
+    await running;
   });
 
   test('goes on by itself when config.toml was edited, before serve started or after', async () => {
@@ -117,7 +117,7 @@ describe('a run that cannot afford its next call', () => {
       'capped.json': { name: 'capped', budget: { usd: 0.1 }, nodes: thrice },
       'flow.json': { name: 'flow', nodes: { ask } },
     };
-    const { json, reaches, requests } = await paying('', files, mesh);
+    const { json, reaches, requests } = await paying('[heart.homeostasis]\nhold_secs = 0', files, mesh);
     const { pid } = (await json('status')).organs.find(({ name }) => name === 'heart');
     process.kill(pid, 'SIGSTOP');
     const capped = await json('run', 'capped.json').finally(() => process.kill(pid, 'SIGKILL'));

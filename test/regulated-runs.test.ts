@@ -77,9 +77,13 @@ describe("a prompt under its agent's profile", () => {
 
   test('waits before its next tool when the money runs out, and why tells what was held', async () => {
     let polls = 0;
-    const { app, requests, cli } = await withModel([calling('poll'), { text: 'Done' }], {
-      poll: () => ++polls,
-    });
+    const { app, requests, cli } = await withModel(
+      [calling('poll'), { text: 'Done' }],
+      {
+        poll: () => ++polls,
+      },
+      '[heart.homeostasis]\nhold_secs = 0',
+    );
     await app.call('heart.credit', { agent: 'flow', usd: 0.0001 });
     const { id, waits } = await app.run(agent([poll]));
     expect([polls, waits]).toMatchObject([

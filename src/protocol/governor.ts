@@ -60,6 +60,6 @@ export function refuseIfHibernating(agent: string, profile: Profile | undefined)
   if (profile?.economic.economic_mode !== 'hibernate') return;
   const message = `The agent ${agent} hibernates, and calls no model. ${profile.rationale.join(' ')}`;
   throw new OverBudget('hibernating', message, {
-    hint: `Give it money: autonomic heart credit ${quoted(agent)} USD`,
+    hint: `If it has no money: autonomic heart credit ${quoted(agent)} USD`,
   });
 }

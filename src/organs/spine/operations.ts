@@ -83,11 +83,10 @@ function handlersFor(host: Host, runs: () => Runs): Handlers<'spine'> {
         return newStart(host, id, bundle, inputs, repository, caller);
       }),
 
-    async 'spine.resume'({ run, budget = {} }, { caller: { name: by, via } }) {
-      if (Object.keys(budget).length > 0)
-        await runs().raise(run, { type: 'budget.raised', limits: budget, by, via });
-      return runs().resume(run);
-    },
+    'spine.resume': ({ run, budget = {} }, { caller: { name: by, via } }) =>
+      Object.keys(budget).length > 0
+        ? runs().raise(run, { type: 'budget.raised', limits: budget, by, via })
+        : runs().resume(run),
 
     'spine.approve': (request, context) => decide(true, request, context),
     'spine.reject': (request, context) => decide(false, request, context),

@@ -78,7 +78,7 @@ export class Runs {
   }
 
   /** Sets a run's budget, and has all in its tree that waits for one try again. */
-  async raise(id: string, fact: Extract<Fact, { type: 'budget.raised' }>): Promise<void> {
+  async raise(id: string, fact: Extract<Fact, { type: 'budget.raised' }>): Promise<RunView> {
     const { state } = await loadRun(this.journal, id);
     if (state.status) throw new AutonomicError('ended', `Run ${id} has ended, so it needs no budget`);
     await (await this.#host.governor()).budgets.raise(id, fact.limits);
@@ -90,6 +90,8 @@ export class Runs {
         .map(({ ticket }): Letter => ({ id: newId(), to, at, fact: { type: 'wait.lifted', ticket } })),
     );
     await this.journal.post([{ id: newId(), to: id, at, fact }, ...lifts]);
+    await Promise.all([id, ...lifts.map(({ to }) => to)].map((run) => this.dispatcher.carryOn(run)));
+    return this.outcome(id);
   }
 
   /** Where a call has brought a run. If a spine that stays up cut the call short, it is to be repeated at the next. */
