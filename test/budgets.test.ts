@@ -26,7 +26,7 @@ describe('a budget', () => {
     ['[heart]\ndaily_usd = 0.25\nmonthly_usd = 0.25', 'the monthly budget has', '2026-02-01'],
     ['[heart.workflows.triage]\ndaily_usd = 0.25', 'the daily budget of workflow triage has', '2026-01-16'],
     ['[heart.agents.support]\ntotal_usd = 0.25', 'the total budget of agent support has'],
-    ['[heart]\ndaily_tokens = 350', 'has 130 tokens left of 350 tokens', '2026-01-16'],
+    ['[heart]\ndaily_tokens = 800', 'has 580 tokens left of 800 tokens', '2026-01-16'],
   ])('%j lets two calls through and refuses the third', async ([toml, words, renewal]) => {
     const { ask, requests } = await governedModel(reply(10), toml, inCents);
     await ask({ ...tenCents, spender });
@@ -39,7 +39,7 @@ describe('a budget', () => {
     expect(requests).toHaveLength(2);
   });
 
-  test.for(['call_usd = 0.15', 'call_tokens = 160', '[heart.token_budget]\nceiling = 160'])(
+  test.for(['call_usd = 0.15', 'call_tokens = 650', '[heart.token_budget]\nceiling = 650'])(
     '%j holds for each call, and no renewal helps',
     async (setting) => {
       const { ask } = await governedModel(reply(10), `[heart]\n${setting}`, inCents);

@@ -115,7 +115,7 @@ export class LedgerBudgets implements Budgets {
       unit !== 'minutes' && !!charge && amountsOf(charge)[unit] > amountsOf(worst)[unit];
     if (caps.some(isOver)) {
       this.#host.warn(
-        `The model "${worst.model}" counted more than was reserved for a call, so a budget may be overspent. Does its server obey max_tokens?`,
+        `The model "${worst.model}" counted more than was reserved for a call, so a budget may be overspent. Does its server obey max_tokens, or add a long prompt of its own?`,
       );
     }
     // The reply is paid for, so it is not thrown away. Its hold stays, and keeps the budget.

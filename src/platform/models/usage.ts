@@ -15,8 +15,11 @@ export interface Tariff extends Rates {
   cachesForAnHour?: boolean;
 }
 
-/** What a provider adds to a request unseen: its chat template, and its instructions on tools and schemas. */
-const [TEMPLATE_TOKENS, TOOLING_TOKENS] = [64, 800];
+/**
+ * What a provider adds to a request unseen: its chat template, which may hold a system prompt (SmolLM3's takes
+ * 254 tokens), and its instructions on tools and schemas.
+ */
+const [TEMPLATE_TOKENS, TOOLING_TOKENS] = [512, 800];
 
 export function tariffOf(entry: ModelConfig): Tariff {
   const { pricedAs } = PROVIDERS[entry.provider];
@@ -81,10 +84,12 @@ export async function meter(
   return { ...tokens, usd: tokens.input_tokens === 0 ? null : await priceOf(tokens, tariff, atMs) };
 }
 
-/** No tokenizer makes more than one token of a byte, so this is never too few, whatever the language. */
+/** A token takes at least a byte, whatever the language. */
 export function mostInputTokens({ prompt, tools, responseFormat }: SdkCall): number {
   const unseen = TEMPLATE_TOKENS + (tools?.length || responseFormat?.type === 'json' ? TOOLING_TOKENS : 0);
-  return Buffer.byteLength(JSON.stringify([prompt, tools, responseFormat])) + unseen;
+  // A template writes JSON out again, with a space or a new line and its indent after each separator.
+  const spaced = JSON.stringify([prompt, tools, responseFormat]).replace(/[,:]/g, '$&  ');
+  return Buffer.byteLength(spaced) + unseen;
 }
 
 /** So many tokens at the dearest rate that they can have, which for input may be that of a write to the cache. */
