@@ -75,9 +75,9 @@ describe("a prompt under its agent's profile", () => {
     expect(exists('6')).toBe(true);
   });
 
-  test('waits before its next tool when the money runs out, and why tells what was held', async () => {
+  test('waits before its next tool when the money runs out', async () => {
     let polls = 0;
-    const { app, requests, cli } = await withModel(
+    const { app, requests } = await withModel(
       [calling('poll'), { text: 'Done' }],
       {
         poll: () => ++polls,
@@ -93,7 +93,14 @@ describe("a prompt under its agent's profile", () => {
     await app.call('heart.credit', { agent: 'flow', usd: 0.0001 });
     expect((await app.call('spine.resume', { run: id })).status).toBe('succeeded');
     expect([polls, requests.length]).toEqual([1, 2]);
-    expect((await cli('why', id)).stdout).toMatch(/The reply was held to \d+ tokens/);
+  });
+
+  test('keeps its reply short when the context is nearly full, and why says so', async () => {
+    const { app, requests, cli } = await withModel([{ text: 'Done' }]);
+    await app.call('heart.record', { agent: 'flow', events: [{ kind: 'context', used: 95, limit: 100 }] });
+    const { id } = await app.run(agent([], { max_tokens: 9000 }));
+    expect(requests[0].max_tokens).toBeLessThan(9000);
+    expect((await cli('why', id)).stdout).toContain(`The reply was held to ${requests[0].max_tokens} tokens`);
   });
 });
 

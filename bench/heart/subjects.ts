@@ -7,6 +7,7 @@ import { passTime } from '../../src/organs/heart/core/homeostasis/time.ts';
 import { toNanos } from '../../src/organs/heart/core/money.ts';
 import { Database } from '../../src/platform/database.ts';
 import { configFile } from '../../src/platform/home.ts';
+import { operator } from '../../src/platform/operator.ts';
 import type { Profile } from '../../src/protocol/homeostasis.ts';
 import { openServed } from '../../src/wiring/embedded.ts';
 
@@ -63,14 +64,20 @@ export async function subjectsIn(home: string): Promise<Record<Subject, () => un
     };
   }
 
-  await advisor.observe('stored', Array(5).fill({ kind: 'failed' }));
+  const month = Array.from({ length: 720 }, (_, hour) => ({
+    kind: 'spent',
+    usd: 0.1,
+    at: new Date(Date.now() - (720 - hour) * HOUR_MS).toISOString(),
+  }));
+  const events = [...month, { kind: 'credited', usd: 1000 }];
+  await host.call('heart.record', { agent: 'stored', events }, { caller: operator('library') });
   const floor = new Database(join(home, 'floor.db'), ['CREATE TABLE rows (text TEXT)']);
   const commit = (): unknown => floor.transaction(() => floor.run('INSERT INTO rows VALUES (?)', 'x'));
 
   return {
     calm: deciding(1000, [], 1),
     troubled: deciding(110, TROUBLE, 4),
-    stored: async () => expectReasons(await advisor.profile('stored'), 2),
+    stored: async () => expectReasons(await advisor.profile('stored'), 1),
     commits: () => [commit(), commit()],
     async reserve() {
       const reservation = await budgets.reserve(spender, { model: 'default', usage, ms: 60_000 });

@@ -29,7 +29,12 @@ export const capKeys = Object.fromEntries(
 ) as Record<`${Period}_${Unit}`, z.ZodOptional<z.ZodNumber>>;
 export type Caps = { [Key in keyof typeof capKeys]?: number };
 
-export const agentName = z.string().min(1).max(200);
+// The store ends a text at a NUL, which would make two agents one.
+export const agentName = z
+  .string()
+  .min(1)
+  .max(200)
+  .refine((name) => !name.includes('\0'), 'must not hold a NUL character');
 
 /** The event that says that config.toml was saved, so that a budget may be another now. */
 export const BUDGETS_CHANGED = 'heart.budgets.changed';

@@ -217,10 +217,7 @@ const change = z.lazy(() =>
 );
 export type Change = z.output<typeof change>;
 
-// The store ends a text at a NUL, which would make two agents one.
-const agent = agentName
-  .refine((name) => !name.includes('\0'), 'must not hold a NUL character')
-  .describe('The name of the agent, or of its session');
+const agent = agentName.describe('The name of the agent, or of its session');
 const oneAgent = z.strictObject({ agent });
 
 export const homeostasisOperations = {
