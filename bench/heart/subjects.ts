@@ -69,7 +69,7 @@ export async function subjectsIn(home: string): Promise<Record<Subject, () => un
     usd: 0.1,
     at: new Date(Date.now() - (720 - hour) * HOUR_MS).toISOString(),
   }));
-  const events = [...month, { kind: 'credited', usd: 1000 }];
+  const events = [...month, { kind: 'credited', usd: 1000, id: 'first' }];
   await host.call('heart.record', { agent: 'stored', events }, { caller: operator('library') });
   const floor = new Database(join(home, 'floor.db'), ['CREATE TABLE rows (text TEXT)']);
   const commit = (): unknown => floor.transaction(() => floor.run('INSERT INTO rows VALUES (?)', 'x'));
