@@ -1,4 +1,6 @@
 import { createAnthropic } from '@ai-sdk/anthropic';
+import { createGoogleGenerativeAI } from '@ai-sdk/google';
+import { createOpenAI } from '@ai-sdk/openai';
 import { createOpenAICompatible } from '@ai-sdk/openai-compatible';
 import { streamText, wrapLanguageModel } from 'ai';
 import { describe, expect, test } from 'vitest';
@@ -223,6 +225,8 @@ test("a provider's own address brings its listed price", async () => {
   const { ask, middleware } = await governedAgent([], { budget: { daily_usd: 0 } });
   const fetch = () => expect.unreachable();
   for (const model of [
+    createOpenAI({ apiKey: 'key', fetch })('gpt-5'),
+    createGoogleGenerativeAI({ apiKey: 'key', fetch })('gemini-2.5-flash'),
     createAnthropic({ apiKey: 'key', fetch })('claude-sonnet-4-5'),
     createOpenAICompatible({ name: 'any', baseURL: 'https://api.openai.com/v1', fetch })('gpt-5'),
   ])

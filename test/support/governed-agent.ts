@@ -24,7 +24,7 @@ export async function provider(script, id = 'fake-model', { includeUsage = true 
 }
 
 /** Both ways to call a model, with one shape of result. */
-export const WAYS = {
+const WAYS = {
   generate: generateText,
   async stream(settings) {
     const errors = [];
