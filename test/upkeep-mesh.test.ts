@@ -111,19 +111,19 @@ test('an event stays in the outbox until the spine has taken it, and its id for 
   }
   const nerves = await up('nerves');
   const ask = (name, input = {}) => nerves.call(name, input, { caller });
-  const due = async (dry_run) => (await ask('nerves.prune', { max_age_days: 0, dry_run })).removed[0].count;
+  const due = async () => (await ask('nerves.prune', { max_age_days: 0 })).removed[0].count;
   const ended = async () => (await ask('spine.runs', { status: 'succeeded' })).runs.length;
 
   const spine = await up('spine');
   await ask('nerves.publish', { event: 'tick', id: 'taken' });
-  await until(async () => (await ended()) === 1 && (await due(true)) === 1);
+  await until(async () => (await ended()) === 1 && (await due()) === 1);
   await spine.stop();
   await ask('nerves.publish', { event: 'tick', id: 'waiting' });
   await until(async () => (await ask('nerves.tail', { event: 'tick' })).events.length === 2);
-  expect(await due(false)).toBe(1);
+  expect(await due()).toBe(0);
 
   await up('spine');
-  await until(async () => (await ended()) === 2 && (await due(false)) === 1);
+  await until(async () => (await ended()) === 2 && (await due()) === 1);
   expect(await ask('nerves.publish', { event: 'tick', id: 'taken' })).toMatchObject({ duplicate: true });
 
   // Neither muscle nor immune is up.
