@@ -1,4 +1,5 @@
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { payersOf } from '../src/organs/spine/core/engine/payers.ts';
 import { fakeModel } from './support/fake-models.ts';
 import { mesh } from './support/mesh.ts';
 import { project, statuses, until } from './support/project.ts';
@@ -60,6 +61,15 @@ describe('a run that cannot afford its next call', () => {
       tidy: 'succeeded',
     });
   });
+
+  test.for([{ ask }, { pass: { type: 'gate', if: 'true' } }])(
+    'ends at a cancel, even with a prompt under finally',
+    async (nodes) => {
+      const app = await (await paying('total_usd = 0')).open();
+      const { id } = await app.run({ name: 'flow', nodes, finally: { report: ask } });
+      expect((await app.call('spine.cancel', { run: id })).status).toBe('cancelled');
+    },
+  );
 
   test('has a deadline at the renewal of a daily budget', async () => {
     const app = await (await paying('daily_usd = 0.15')).open();
@@ -131,6 +141,42 @@ describe('a run that cannot afford its next call', () => {
   });
 });
 
+test('a child from before budgets spends as its outermost workflow', () => {
+  const bundle = [{ name: 'child' }, { name: 'parent' }];
+  const start = { id: 'run.1.2', parent: { run: 'run.1' }, bundle };
+  expect(payersOf({ start, workflow: bundle[0] }, { workedBefore: 0 })).toMatchObject({
+    agent: 'parent',
+    workflow: 'parent',
+    runs: [{ id: 'run' }, { id: 'run.1' }, { id: 'run.1.2' }],
+  });
+});
+
+test('days left of a balance follow from spending that was posted', async () => {
+  const { json } = project();
+  await json('heart', 'credit', 'looper', '10');
+  await json('heart', 'record', 'looper', '{"kind":"spent","usd":6}');
+  expect((await json('heart', 'usage')).balances).toMatchObject([{ usd: 4, days_left: 0.6 }]);
+});
+
+test('calls that take turns at a budget have their whole timeout', async () => {
+  const model = await fakeModel(() => new Promise((resolve) => setTimeout(resolve, 400, { text: 'Hi' })));
+  onTestFinished(model.close);
+  const app = await project({}, { config: `${model.config}${SERVED}[heart]\ntotal_tokens = 9000` }).open();
+  const each = {
+    ...ask,
+    max_tokens: 5000,
+    timeout: '2s',
+    for_each: { items: [...'1234567'], concurrency: 7 },
+  };
+  expect((await app.run({ name: 'flow', nodes: { each } })).status).toBe('succeeded');
+});
+
+test('a prompt with no max_tokens is fitted to a budget on one call', async () => {
+  const { open, requests } = await paying('call_tokens = 4096');
+  await (await open()).run({ name: 'flow', nodes: { ask: { type: 'prompt', prompt: 'Hi' } } });
+  expect(requests[0].max_tokens).toBeLessThan(4096 - 512);
+});
+
 describe('a budget on time', () => {
   const minutes = 0.01;
   const hang = (_, { signal }) => new Promise((resolve) => signal.addEventListener('abort', resolve));
@@ -143,6 +189,18 @@ describe('a budget on time', () => {
     expect(waits).toMatchObject([{ kind: 'budget', message: expect.stringContaining('--budget minutes=1') }]);
     expect(calls).toBe(1);
     expect((await app.call('spine.resume', { run: id, budget: { minutes: 1 } })).status).toBe('succeeded');
+  });
+
+  test('lets a step go on that was given more while it worked', async () => {
+    const app = await project().open({
+      async work(_, { run, signal }) {
+        void app.call('spine.resume', { run, budget: { minutes: 5 } });
+        await new Promise((resolve) => setTimeout(resolve, 2500));
+        return signal.aborted;
+      },
+    });
+    const nodes = { work: { type: 'tool', call: 'work' } };
+    expect((await app.run({ name: 'flow', budget: { minutes: 0.03 }, nodes })).nodes.work.output).toBe(false);
   });
 
   test('kills a command, leaves its outcome to a person, and spares finally', async () => {

@@ -82,7 +82,9 @@ describe('a budget', () => {
     await heart.governor.budgets.raise('p', { usd: 0.3 });
     await ask(child('p.2'));
     await ask(child('p.2'));
-    await expect(ask(child('p.3'))).rejects.toMatchObject({ run: 'p' });
+    await expect(ask(child('p.3'))).rejects.toMatchObject({
+      hint: expect.stringContaining('resume p --budget'),
+    });
   });
 
   test('is not overspent by parallel calls, which wait for what the others give back', async () => {

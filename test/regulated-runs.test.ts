@@ -9,6 +9,7 @@ const poll = { call: 'poll', description: 'Look', input: { type: 'object' } };
 const calling = (name, input = {}) => ({ toolCalls: [{ name, input }] });
 const agent = (tools, more = {}) => ({
   name: 'flow',
+  agent: 'flow',
   nodes: { ask: { type: 'prompt', prompt: 'Go', tools, ...more } },
 });
 
@@ -66,6 +67,16 @@ describe("a prompt under its agent's profile", () => {
       expect.stringContaining('allow'),
     ]);
     expect(exists('made')).toBe(false);
+  });
+
+  test('has no cap on its tools, however they fail, if its workflow names no agent', async () => {
+    let polls = 0;
+    const toolCalls = Array.from({ length: 12 }, (_, n) => ({ name: 'poll', input: { n } }));
+    const { app } = await withModel([{ toolCalls }, { text: 'Done' }], {
+      poll: () => Promise.reject(new Error(`${++polls}`)),
+    });
+    await app.run({ ...agent([poll]), agent: undefined });
+    expect(polls).toBe(12);
   });
 
   test('is not held back by commands that report a failure', async () => {
@@ -136,33 +147,41 @@ describe('the breaker', () => {
     expect(seen).toHaveLength(5);
   });
 
-  test('of a server is waited out by a retry, whose success closes it', async () => {
-    const { getting } = await upstream((count) => (count <= 2 ? 503 : 200));
+  test('of a server leaves a step its retries, and is waited out without using one', async () => {
+    const { seen, getting } = await upstream((count) => (count === 5 || count > 8 ? 200 : 503));
     const app = await project({}, { config: `${twice}cooldown_secs = 1` }).open();
-    expect((await app.run(getting({ retry: { max: 3, backoff: '1ms' } }))).status).toBe('succeeded');
-    expect((await app.call('heart.breakers', {})).breakers).toEqual([]);
+    const retrying = (max) => app.run(getting({ retry: { max, backoff: '1ms' } }));
+    expect((await retrying(4)).status).toBe('succeeded');
+    await app.run(getting());
+    await app.run(getting());
+    expect((await app.call('heart.breakers', {})).breakers[0]).toMatchObject({ failures: 2 });
+    expect([(await retrying(1)).status, seen.length]).toEqual(['succeeded', 9]);
   });
 
-  test('of a workflow holds its events back until it is reset, and loses none', async () => {
-    const nodes = { work: { type: 'tool', run: 'exit 1' } };
-    const place = project(
-      { '../home/workflows/flow.json': { name: 'flow', on: { event: 'go' }, nodes } },
-      { config: twice },
-    );
-    const ends = async () => (await place.json('runs')).runs.map(({ status }) => status);
+  test('of a workflow holds its events back until it is reset, and they run as it was repaired', async () => {
+    const file = '../home/workflows/flow.json';
+    const flow = (run) => ({
+      name: 'flow',
+      on: { event: 'go' },
+      nodes: { work: { type: 'tool', run, timeout: '1s' } },
+    });
+    const place = project({ [file]: flow('sleep 20') }, { config: twice });
+    const ends = async () => (await place.json('runs')).runs.map(({ status }) => status).join();
     await place.cli('emit', 'go');
     await place.cli('emit', 'go');
-    expect((await place.cli('emit', 'go')).stderr).toContain('The breaker workflow:flow is open');
+    expect((await place.cli('emit', 'go')).stdout).toContain('held back. The breaker workflow:flow is open');
     await ready(place, place.start(['serve', '--json']));
-    expect(await ends()).toEqual(['failed', 'failed']);
-    expect((await place.json('run', '../home/workflows/flow.json')).status).toBe('failed');
+    expect((await place.json('run', file)).status).toBe('failed');
+    place.write(file, flow('true'));
+    expect((await place.cli('triggers')).stdout).toContain('1 event held back');
     await place.cli('heart', 'reset', 'workflow:flow');
-    await until(async () => (await ends()).length === 4);
+    await until(async () => (await ends()) === 'succeeded,failed,failed,failed');
   });
 
-  test('of a workflow is not tripped by denied commands or rejections', async () => {
+  test('of a workflow is not tripped by exit codes, denied commands or rejections', async () => {
     const app = await project({}, { config: twice }).open();
     await app.run({ name: 'flow', nodes: { wipe: { type: 'tool', run: 'git push --force origin main' } } });
+    await app.run({ name: 'flow', nodes: { build: { type: 'tool', run: 'exit 1' } } });
     const { id } = await app.run({ name: 'flow', nodes: { ok: { type: 'approval' } } });
     await app.call('spine.reject', { run: id, node: 'ok' });
     expect((await app.call('heart.breakers', {})).breakers).toEqual([]);

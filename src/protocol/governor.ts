@@ -1,6 +1,6 @@
 import type { BreakerName, Verdict } from './breakers.ts';
 import { type Limits, OverBudget, type RunBudget, type Spender } from './budgets.ts';
-import type { Observation, Profile } from './homeostasis.ts';
+import { NEEDS_CREDIT, type Observation, type Profile } from './homeostasis.ts';
 import type { Usage } from './models.ts';
 import { quoted } from './suggest.ts';
 
@@ -22,8 +22,8 @@ export interface Reservation {
 
 /** These fail closed. */
 export interface Budgets {
-  /** Whether money or tokens are limited, so that a call must say how long its reply may be. */
-  isCapped(spender: Spender): Promise<boolean>;
+  /** The most tokens for one call, which may be `Infinity`. Nothing if neither money nor tokens are limited. */
+  tokensPerCall(spender: Spender): Promise<number | undefined>;
   /** Waits while other calls hold what this one needs. Rejects with `OverBudget` if it is spent. */
   reserve(spender: Spender, worst: WorstCase, signal?: AbortSignal): Promise<Reservation>;
   /** What a run may use: as raised, or else the stricter of its workflow and config.toml. */
@@ -59,7 +59,8 @@ export interface Governor {
 export function refuseIfHibernating(agent: string, profile: Profile | undefined): void {
   if (profile?.economic.economic_mode !== 'hibernate') return;
   const message = `The agent ${agent} hibernates, and calls no model. ${profile.rationale.join(' ')}`;
-  throw new OverBudget('hibernating', message, {
-    hint: `If it has no money: autonomic heart credit ${quoted(agent)} USD`,
-  });
+  const hint = message.includes(NEEDS_CREDIT)
+    ? `Give it money: autonomic heart credit ${quoted(agent)} USD`
+    : 'It has money again, and wakes by itself.';
+  throw new OverBudget('hibernating', message, { hint });
 }

@@ -63,11 +63,12 @@ export const heartOperations = {
   'heart.record_usage': operation({
     description: 'Charge the budgets for a model call that was made elsewhere',
     effect: 'write',
+    operatorOnly: true,
     repeatable: true,
     input: z.strictObject({
-      organ: agentName.describe('The agent that made the call'),
+      organ: agentName.meta({ description: 'The agent that made the call. Required', flag: 'agent' }),
       provider: agentName.optional().describe('Whose listed price applies, such as openai'),
-      model: agentName,
+      model: agentName.describe('The model, or its entry in config.toml. Required'),
       prompt_tokens: tokens,
       completion_tokens: tokens,
       usd: usd.optional().describe('What it cost. Default: by the price of the model'),

@@ -14,6 +14,9 @@ export type Mode = (typeof MODES)[number];
 export const OPERATING_MODES = ['explore', 'execute', 'verify', 'recover', 'ask_human', 'sleep'] as const;
 
 /** What an agent's own loop tells the controller. Its spending comes from the ledger. */
+/** How the rationale of an agent ends that hibernates for want of money, and not just until its hold is over. */
+export const NEEDS_CREDIT = 'only a credit wakes it';
+
 export type Observation =
   { kind: 'succeeded' | 'failed' | 'turn' } | { kind: 'context'; used: number; limit: number };
 

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { Spender } from './budgets.ts';
+import { formatUsd, type Spender } from './budgets.ts';
 import { AutonomicError } from './errors.ts';
 import type { Json, JsonObject } from './json.ts';
 
@@ -19,7 +19,7 @@ export function addUsage(sum: Usage | undefined, more: Usage): Usage {
     output_tokens: sum.output_tokens + more.output_tokens,
     cache_read_tokens: sum.cache_read_tokens + more.cache_read_tokens,
     cache_write_tokens: sum.cache_write_tokens + more.cache_write_tokens,
-    usd: sum.usd === null || more.usd === null ? null : sum.usd + more.usd,
+    usd: sum.usd === null || more.usd === null ? null : Math.round((sum.usd + more.usd) * 1e12) / 1e12,
   };
 }
 
@@ -63,6 +63,8 @@ export interface ModelRequest {
   temperature?: number;
   /** When the caller's signal will end the call, at the latest. Default: 10 minutes. */
   timeoutMs?: number;
+  /** Called once the call has its reservation, which is when that time begins. */
+  onStart?(): void;
 }
 
 /** A call that may work if made again: a rate limit, a server error, a broken connection. */
@@ -85,15 +87,6 @@ export interface Gateway {
 }
 
 export function formatUsage({ input_tokens, output_tokens, usd }: Usage): string {
-  const cost =
-    usd === null
-      ? 'price unknown'
-      : `$${
-          usd >= 1
-            ? usd.toFixed(2)
-            : Number(usd.toPrecision(2))
-                .toFixed(8)
-                .replace(/\.?0+$/, '')
-        }`;
+  const cost = usd === null ? 'price unknown' : formatUsd(usd);
   return `${input_tokens} tokens in, ${output_tokens} out, ${cost}`;
 }

@@ -81,7 +81,7 @@ export const cause = z.object({
 });
 export type Cause = z.output<typeof cause>;
 
-/** Version 2 added `erased`. A snapshot without it is still written as 1, which earlier releases read. */
+/** Version 2 added `erased`. A snapshot without it is still written as 1. */
 export const SNAPSHOT = { format: 'autonomic.snapshot', version: 2 } as const;
 
 const erasure = z.lazy(() =>

@@ -171,6 +171,7 @@ export const spineOperations = {
       id: z.string(),
       duplicate: z.boolean(),
       runs: z.array(runSummary).describe('The runs that took it, or that it started'),
+      held_back: z.string().optional().describe('Why a workflow that it triggers has yet to start'),
     }),
   }),
   'spine.events': operation({
@@ -206,6 +207,7 @@ export const spineOperations = {
           schedule: z.string().optional(),
           timezone: z.string().optional(),
           next_at: z.string().optional().describe('In the past if a run is owed for a time that was missed'),
+          held_back: z.int().optional().describe('How many events wait for its breaker to close'),
         }),
       ),
       broken: z.array(z.object({ file: z.string(), problem: z.string() })),

@@ -75,8 +75,14 @@ export class LedgerBudgets implements Budgets {
     return capsOn(spender, runs, heart, nowMs);
   }
 
-  async isCapped(spender: Spender): Promise<boolean> {
-    return (await this.#capsOn(spender, this.#host.clock.now())).some(({ unit }) => unit !== 'minutes');
+  async tokensPerCall(spender: Spender): Promise<number | undefined> {
+    const caps = (await this.#capsOn(spender, this.#host.clock.now())).filter(
+      ({ unit }) => unit !== 'minutes',
+    );
+    const limits = caps.map(({ period, unit, limit }) =>
+      period === 'call' && unit === 'tokens' ? limit : Infinity,
+    );
+    return caps.length > 0 ? Math.min(...limits) : undefined;
   }
 
   async reserve(spender: Spender, worstCase: WorstCase, signal?: AbortSignal): Promise<Reservation> {
@@ -127,8 +133,11 @@ export class LedgerBudgets implements Budgets {
   /** Charges each call whose outcome nobody will report its worst case. Until then its hold counts the same. */
   async chargeLost(): Promise<void> {
     for (const { worst, owner, expiresAt } of await this.#ledger.read((books) => books.holds())) {
-      if (expiresAt < this.#host.clock.now() || fateOf(owner) === 'dead')
-        await this.#ledger.settle(worst.id, { ...worst, lost: true });
+      const now = this.#host.clock.now();
+      // It cannot have taken longer than it is ago.
+      const ms = Math.min(worst.ms, Math.max(0, now - worst.at));
+      if (expiresAt < now || fateOf(owner) === 'dead')
+        await this.#ledger.settle(worst.id, { ...worst, ms, lost: true });
     }
   }
 }

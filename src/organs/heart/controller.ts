@@ -153,6 +153,7 @@ export class Controller implements Advisor {
       mode,
       usd: balance_usd ?? 0,
       burn_usd,
+      burningSince: storedState(this.#vitals.peek(), agent)?.money.burn.buckets[0]?.[0],
     }));
   }
 

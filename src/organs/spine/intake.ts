@@ -67,15 +67,22 @@ export async function emit(
   const stranded = isKept
     ? []
     : (await journal.agenda(1)).filter(({ kind, id }) => kind === 'firing' && !woken.includes(id));
+  let refusal: BreakerOpen | undefined;
   const heldBack = (error: unknown): undefined => {
     if (!(error instanceof BreakerOpen)) throw error;
-    host.warn(`An event waits to start its workflow. ${error.message}. ${error.hint}`);
+    refusal = error;
   };
   const [takers] = await Promise.all([
     Promise.all(woken.map((run) => handOn(runs, event.id, run, isKept).catch(heldBack))),
-    ...stranded.map(({ id }) => dispatcher.wake(id).catch(heldBack)),
+    ...stranded.map(({ id }) =>
+      dispatcher.wake(id).catch((error) => error instanceof BreakerOpen || Promise.reject(error)),
+    ),
   ]);
-  return { ...receipt, runs: takers.flatMap((row) => (row ? runs.summary(row, isKept) : [])) };
+  return {
+    ...receipt,
+    ...(refusal && { held_back: `${refusal.message}. ${refusal.hint}` }),
+    runs: takers.flatMap((row) => (row ? runs.summary(row, isKept) : [])),
+  };
 }
 
 /** Takes an event from the bus. */

@@ -29,20 +29,22 @@ export class Triggers {
     const firing = await this.#journal.triggers.firing(id);
     if (!firing) return undefined;
     const chain = (await this.#journal.row(firing.event.trace))?.chain ?? [];
-    if (this.#admits(firing, chain) && (await this.#passesBreaker(firing)))
+    if (this.#admits(firing, chain) && (await this.#passesBreaker(id, firing)))
       return triggeredStart(this.#host, id, firing, chain);
     await this.#journal.triggers.dismiss(id);
     return undefined;
   }
 
   /** A time of a schedule is skipped, since another will come. An event is held back, by `BreakerOpen`. */
-  async #passesBreaker({ bundle }: Firing): Promise<boolean> {
+  async #passesBreaker(id: string, { bundle }: Firing): Promise<boolean> {
     const { name, on } = bundle.at(-1) ?? {};
     try {
       await (await this.#host.governor()).breakers.admit(`workflow:${name}`);
       return true;
     } catch (error) {
-      if (error instanceof BreakerOpen && on?.event === undefined) return false;
+      if (!(error instanceof BreakerOpen)) throw error;
+      if (on?.event === undefined) return false;
+      await this.#journal.triggers.hold(id);
       throw error;
     }
   }
@@ -87,6 +89,7 @@ export class Triggers {
   async list(): Promise<Omit<Output<'spine.triggers'>, 'served'>> {
     await this.folder.refresh();
     const files = await this.#journal.triggers.files();
+    const held = await this.#journal.triggers.held();
     return {
       folder: this.folder.path,
       triggers: files.flatMap(({ file, live, nextAt }) =>
@@ -95,6 +98,7 @@ export class Triggers {
               file,
               name: live.name,
               ...live.on,
+              held_back: held.get(file),
               next_at: nextAt === undefined ? undefined : isoTime(nextAt),
             })
           : [],

@@ -74,6 +74,7 @@ export function createGateway(
       const profile = await governor.advisor.profile(spender.agent);
       const intent = { spender, profile, menu: host.config().models, model, timeoutMs, prepare };
       const granted = await permit(governor, host.clock, intent);
+      request.onStart?.();
       const { target, regulated } = granted;
       const result = await exchange(granted, new Failures(target.endpoint, host));
       const usage = await granted.succeed(result.usage);

@@ -12,10 +12,14 @@ import { meter, mostInputTokens, type Tariff, worstUsage } from './usage.ts';
 
 /** A worst case needs a longest reply. Under a budget, a call that names none is held to this. */
 const DEFAULT_MAX_TOKENS = 4096;
+/** It gets less to fit a budget on one call, but is refused rather than held to less than this. */
+const LEAST_MAX_TOKENS = 256;
 const DEFAULT_TIMEOUT_MS = 600_000;
 
 /** As much of the governor as a model call needs. */
-export type CallGovernor = Omit<Governor, 'budgets'> & { budgets: Pick<Budgets, 'isCapped' | 'reserve'> };
+export type CallGovernor = Omit<Governor, 'budgets'> & {
+  budgets: Pick<Budgets, 'tokensPerCall' | 'reserve'>;
+};
 
 export interface Prepared {
   call: SdkCall;
@@ -75,8 +79,12 @@ async function reserveFor<Target extends Prepared>(
     maxOutputTokens = allowed;
     regulated.push(`The reply was held to ${allowed} tokens.`);
   }
-  if (maxOutputTokens === undefined && (await budgets.isCapped(spender)))
-    maxOutputTokens = DEFAULT_MAX_TOKENS;
+  const perCall = maxOutputTokens === undefined ? await budgets.tokensPerCall(spender) : undefined;
+  if (perCall !== undefined)
+    maxOutputTokens = Math.min(
+      DEFAULT_MAX_TOKENS,
+      Math.max(LEAST_MAX_TOKENS, perCall - inputTokens - moreOutputTokens),
+    );
 
   const pricedAt = clock.now();
   const mostOutput = (maxOutputTokens ?? DEFAULT_MAX_TOKENS) + moreOutputTokens;

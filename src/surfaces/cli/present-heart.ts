@@ -37,11 +37,19 @@ function breakdowns({ by_day, by_workflow, by_agent, by_model }: UsageReport): s
   return table(rows).trimEnd();
 }
 
-function summary({ since, total, burn_usd_per_day, days_left }: UsageReport): string {
+/** Nothing for a budget that begins anew before it runs out. */
+function daysLeftOf({ days_left, renews_at }: UsageReport['budgets'][number]): number | null {
+  return renews_at && Date.now() + (days_left ?? 0) * 86_400_000 > Date.parse(renews_at) ? null : days_left;
+}
+
+function summary({ since, total, burn_usd_per_day, budgets }: UsageReport): string {
   const from = `since ${since.slice(0, 10)} (UTC)`;
   if (total.calls === 0) return `No model was called ${from}.`;
+  const days = Math.min(
+    ...budgets.map((budget) => (budget.scope === 'all' ? (daysLeftOf(budget) ?? Infinity) : Infinity)),
+  );
   const lasts =
-    days_left === null ? '' : ` At that rate, what is left of the budget lasts ${count(days_left, 'day')}.`;
+    days === Infinity ? '' : ` At that rate, what is left of the budget lasts ${count(days, 'day')}.`;
   return [
     `${paint('bold', formatUsd(total.usd))} in ${count(total.calls, 'call')} ${from}.`,
     `Burn: ${formatUsd(burn_usd_per_day)} a day.${lasts}`,
@@ -53,15 +61,16 @@ function summary({ since, total, burn_usd_per_day, days_left }: UsageReport): st
 }
 
 function presentUsage(report: UsageReport): string {
-  const budgets = report.budgets.map(
-    ({ scope, name, period, unit, limit, spent, held, left, days_left, renews_at }) => [
+  const budgets = report.budgets.map((budget) => {
+    const { scope, name, period, unit, limit, spent, held, left, renews_at } = budget;
+    return [
       name === undefined ? period : `${period}, ${scope} ${clip(name, 30)}`,
       ...[limit, spent, held].map((amount) => formatAmount(amount, unit)),
       paint(left > 0 ? 'green' : 'red', formatAmount(left, unit)),
-      `${days_left ?? '-'}`,
+      `${daysLeftOf(budget) ?? '-'}`,
       renews_at ? `in ${timeUntil(renews_at)}` : 'never',
-    ],
-  );
+    ];
+  });
   const balances = report.balances.map(({ agent, mode, usd, days_left }) => [
     clip(agent, 40),
     formatUsd(usd),
@@ -71,7 +80,7 @@ function presentUsage(report: UsageReport): string {
   return paragraphs(
     summary(report),
     titled(['BUDGET', 'LIMIT', 'SPENT', 'RESERVED', 'LEFT', 'DAYS LEFT', 'RENEWS'], budgets) ||
-      'No daily, monthly or total budget is set. For one, put daily_usd = 5 under [heart] in config.toml.',
+      'config.toml sets no daily, monthly or total budget. For one, put daily_usd = 5 under [heart].',
     titled(['AGENT', 'BALANCE', 'MODE', 'DAYS LEFT'], balances),
     breakdowns(report),
   );

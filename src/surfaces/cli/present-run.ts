@@ -1,4 +1,5 @@
 import type { Output } from '../../protocol/catalog.ts';
+import { count } from '../../protocol/count.ts';
 import { formatDuration } from '../../protocol/duration.ts';
 import { isObject, type Json } from '../../protocol/json.ts';
 import { formatUsage } from '../../protocol/models.ts';
@@ -120,13 +121,14 @@ function presentWait(id: string, wait: WaitView): string {
   const target = `${id} ${quoted(wait.node ?? '')}`;
   if (wait.kind === 'approval')
     return `${presentQuestion(wait)}\n${commands(['Yes:', `approve ${target}`], ['No:', `reject ${target}`])}`;
-  const until = wait.deadline ? ` (until ${wait.deadline})` : '';
+  const until = wait.deadline && wait.kind !== 'budget' ? ` (until ${wait.deadline})` : '';
   const heading = `${paint('bold', wait.node ?? 'The run')}: ${plain(wait.message)}${until}`;
   if (wait.kind === 'event')
     return `${heading}\n${commands(['Deliver it:', `emit ${wait.event} --payload KEY=VALUE`])}`;
   // The message has the command that raises a run's own budget, which also resumes it.
   if (wait.kind === 'turn' || wait.message.includes(' --budget ')) return heading;
-  if (wait.kind !== 'unknown') return `${heading}\n${commands(['Then:', `resume ${id}`])}`;
+  const then = wait.kind === 'budget' ? 'Then, unless serve or the mesh is up:' : 'Then:';
+  if (wait.kind !== 'unknown') return `${heading}\n${commands([then, `resume ${id}`])}`;
   return `${heading}\n${commands(
     ['If it took effect:', `resolve ${target} --succeeded`],
     ['To run it again:', `resolve ${target} --retry`],
@@ -194,6 +196,11 @@ export function presentTriggers({ folder, triggers, broken, served }: Output<'sp
     rows.length > 0
       ? table([['FILE', 'ON', 'NEXT'].map((heading) => paint('dim', heading)), ...rows])
       : `No workflow in ${inert(folder)} is live. Put a file with on: there.`,
+    ...triggers.map(
+      ({ file, held_back }) =>
+        held_back !== undefined &&
+        `${inert(file)} has ${count(held_back, 'event')} held back. See: autonomic heart breakers`,
+    ),
     ...broken.map(
       ({ file, problem }) => `${paint('red', `${inert(file)} is broken:`)}\n${indent(plain(problem))}`,
     ),

@@ -54,12 +54,14 @@ const PRESENTERS: Presenters = {
     runs.length === 0
       ? 'No runs.'
       : paragraphs(presentRuns(runs), more && 'There are older runs. See them with --limit.'),
-  'spine.emit': ({ id, duplicate, runs }) =>
+  'spine.emit': ({ id, duplicate, runs, held_back }) =>
     duplicate
       ? `The event ${inert(id)} was delivered before, so this one was dropped.`
-      : runs.length === 0
-        ? 'No run took it: nothing waits for this event or is triggered by it, or the payload does not match.'
-        : presentRuns(runs),
+      : held_back
+        ? paragraphs(runs.length > 0 && presentRuns(runs), `The event is held back. ${plain(held_back)}`)
+        : runs.length === 0
+          ? 'No run took it: nothing waits for this event or is triggered by it, or the payload does not match.'
+          : presentRuns(runs),
   'spine.triggers': presentTriggers,
   'spine.why': ({ causes }) => presentCauses(causes),
   'spine.validate': ({ name, nodes }) =>

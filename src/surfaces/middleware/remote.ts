@@ -104,7 +104,7 @@ export class RemoteController implements Advisor {
       };
     };
     return {
-      budgets: { isCapped: (spender) => budgets.isCapped(spender), reserve },
+      budgets: { tokensPerCall: (spender) => budgets.tokensPerCall(spender), reserve },
       breakers,
       advisor: this,
     };

@@ -17,7 +17,7 @@ const FIGURES = ['calls', 'input_tokens', 'output_tokens', 'nanos', 'ms', 'unpri
 export type Sum = { name: string | null; since: number } & Record<(typeof FIGURES)[number], number>;
 export type Sums = Record<Grouping, Sum[]>;
 
-export type Balance = { agent: string; mode: string; usd: number; burn_usd: number };
+export type Balance = { agent: string; mode: string; usd: number; burn_usd: number; burningSince?: number };
 
 function total(sums: readonly Sum[]): Sum {
   const figures = FIGURES.map((figure) => [figure, sums.reduce((sum, each) => sum + each[figure], 0)]);
@@ -88,9 +88,10 @@ export function usageReport(facts: {
     by_agent: dearestFirst(shown.agent),
     by_model: dearestFirst(shown.model),
     budgets,
-    balances: balances.map(({ agent, mode, usd, burn_usd }) => {
+    balances: balances.map(({ agent, mode, usd, burn_usd, burningSince = now }) => {
       // An agent that reports its spending as events has none in the ledger.
-      const burn = Math.max(burn_usd / BURN_DAYS, burnOf(recent, { kind: 'agent', name: agent }, 'usd', now));
+      const days = Math.max(1, (now - burningSince) / DAY_MS);
+      const burn = Math.max(burn_usd / days, burnOf(recent, { kind: 'agent', name: agent }, 'usd', now));
       return { agent, mode, usd, days_left: daysLeft(usd, burn) };
     }),
   };

@@ -121,6 +121,10 @@ export interface TriggerStore {
   strike(due: WorkflowFile, nextAt: number | undefined, event: Envelope): Promise<string[]>;
   firing(run: string): Promise<Firing | undefined>;
   dismiss(run: string): Promise<void>;
+  /** Marks a firing as held back. From then on it has the workflow that its file has. */
+  hold(run: string): Promise<void>;
+  /** How many are held back, by file. */
+  held(): Promise<Map<string, number>>;
 }
 
 /** A run that has mail, work or a deadline; a run that is yet to be made; or, by its file, a schedule. */

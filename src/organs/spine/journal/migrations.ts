@@ -68,4 +68,6 @@ export const MIGRATIONS = [
    ALTER TABLE events ADD COLUMN stored_at INTEGER;
    UPDATE events SET stored_at = round(unixepoch(body ->> 'at', 'subsec') * 1000) WHERE json_valid(body);
    CREATE INDEX events_by_age ON events (stored_at) WHERE stored_at IS NOT NULL;`,
+  // A firing that a breaker holds back follows its file, so that a repair reaches it.
+  'ALTER TABLE firings ADD COLUMN held INTEGER NOT NULL DEFAULT 0;',
 ];

@@ -30,6 +30,8 @@ export class SqliteTriggers implements TriggerStore {
       if (!found) return;
       const payload = bundle && payloadOfBundle(bundle);
       if (payload) db.run('INSERT OR IGNORE INTO payloads VALUES (?, ?)', payload.hash, payload.text);
+      if (payload && found.live?.on.event)
+        db.run('UPDATE firings SET bundle = ? WHERE file = ? AND held', payload.hash, file);
       const { nextAt = null, ...body } = found;
       db.run(
         'INSERT OR IGNORE INTO triggers VALUES (?, ?, ?, ?, ?, ?)',
@@ -48,6 +50,16 @@ export class SqliteTriggers implements TriggerStore {
     return this.#write(() =>
       this.#db.run(sql, nextAt ?? null, file, dueAt) > 0 ? this.#fire(file, event) : [],
     );
+  }
+
+  async hold(run: string): Promise<void> {
+    if (!this.#db.get('SELECT 1 FROM firings WHERE run = ? AND held', run))
+      await this.#write(() => this.#db.run('UPDATE firings SET held = 1 WHERE run = ?', run));
+  }
+
+  async held(): Promise<Map<string, number>> {
+    const sql = 'SELECT file, count(*) AS n FROM firings WHERE held GROUP BY file';
+    return new Map(this.#db.all<{ file: string; n: number }>(sql).map(({ file, n }) => [file, n]));
   }
 
   /** Within the transaction that stores the event. A trigger that is younger than `at` is passed over. */

@@ -242,8 +242,10 @@ export class Dispatcher {
       await host.call('muscle.stop', { run: id }, { caller, signal: this.ending });
     }
     const recorder = new Recorder(state, fence, tip);
+    // A cancel must find a wait for a budget as it is, since it ends one even under `finally`.
+    const isCancelled = (await this.#journal.inbox(id)).some(({ fact }) => fact?.type === 'cancel.requested');
     const blocked = [...state.waits.values()].filter(
-      ({ wait }) => wait.kind === 'blocked' || wait.kind === 'budget',
+      ({ wait }) => wait.kind === 'blocked' || (wait.kind === 'budget' && !isCancelled),
     );
     recorder.record({ type: 'runner.lost' }, host.clock.now());
     for (const { ticket } of blocked) recorder.record({ type: 'wait.lifted', ticket }, host.clock.now());

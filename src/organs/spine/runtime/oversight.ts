@@ -1,3 +1,4 @@
+import type { Config } from '../../../platform/config-schema.ts';
 import type { Host } from '../../../platform/host.ts';
 import type { BreakerName, Verdict } from '../../../protocol/breakers.ts';
 import { formatAmount, OverBudget } from '../../../protocol/budgets.ts';
@@ -9,16 +10,15 @@ import type { Profile } from '../../../protocol/homeostasis.ts';
 import { isObject } from '../../../protocol/json.ts';
 import { callsAnswered } from '../core/engine/conversation.ts';
 import type { Action, Outcome, Payers } from '../core/engine/entries.ts';
-import { isRefusal } from '../core/engine/failures.ts';
 import type { OpenStep, RunState } from '../core/engine/state.ts';
+import type { Halt } from './halt.ts';
 
 // What heart has to say about a step, apart from a model call, which the gateway sees to.
 
-export type Allowance = { ms: number; usedUp: OverBudget };
+type Allowance = { ms: number; usedUp: OverBudget };
 
 /** Most runs have no budget on time, and their steps are spared the look at the ledger. */
-export function mayBeTimed(host: Host, { agent, workflow, runs }: Payers): boolean {
-  const { heart } = host.latestConfig();
+export function mayBeTimed({ heart }: Config, { agent, workflow, runs }: Payers): boolean {
   return (
     runs.some(({ limits }) => limits?.minutes !== undefined) ||
     [heart, heart.workflows[workflow], heart.agents[agent]].some((caps) => caps?.run_minutes !== undefined)
@@ -26,7 +26,7 @@ export function mayBeTimed(host: Host, { agent, workflow, runs }: Payers): boole
 }
 
 /** The least time that any of the runs has left. */
-export async function allowanceOf(host: Host, payers: Payers): Promise<Allowance | undefined> {
+async function allowanceOf(host: Host, payers: Payers): Promise<Allowance | undefined> {
   const { budgets } = await host.governor();
   let least: Allowance | undefined;
   for (const run of payers.runs) {
@@ -41,6 +41,24 @@ export async function allowanceOf(host: Host, payers: Payers): Promise<Allowance
   return least;
 }
 
+/** Refuses a step that has no time, or stops it when its time is up. Gives the function that ends the watch. */
+export async function keepTime(host: Host, payers: Payers, step: OpenStep, halt: Halt): Promise<() => void> {
+  let [disarm, isOver]: [(() => void)?, boolean?] = [];
+  // It looks again when the time is up, since the budget may have been raised.
+  const look = async (): Promise<void> => {
+    const left = await allowanceOf(host, payers);
+    if (!left || isOver) return;
+    const end = step.startedAt + left.ms;
+    if (end <= host.clock.now()) throw left.usedUp;
+    disarm = host.clock.at(end, () => look().catch((error) => halt.abort(error)));
+  };
+  await look();
+  return () => {
+    isOver = true;
+    disarm?.();
+  };
+}
+
 function objection({ operational }: Profile, { task, action }: OpenStep): string | undefined {
   const most = operational.max_tool_calls_per_tick;
   if (callsAnswered(task) >= most) return `only ${count(most, 'tool call')} may be made for each reply`;
@@ -50,22 +68,28 @@ function objection({ operational }: Profile, { task, action }: OpenStep): string
     : 'no tool with side effects may be used for now';
 }
 
-/** Uses a prompt's tool if the agent's profile allows it, and tells the controller how that went. */
+/**
+ * Uses a prompt's tool if the agent's profile allows it, and tells the controller how that went. A workflow that
+ * names no agent has not asked for that: it tells nothing, and gives way only to a rule that is on.
+ */
 export async function asProfileAllows(
   host: Host,
   agent: string,
+  isNamed: boolean,
   step: OpenStep,
   use: () => Promise<Outcome>,
 ): Promise<Outcome> {
   const { advisor } = await host.governor();
   const profile = await advisor.profile(agent);
   refuseIfHibernating(agent, profile);
-  const reason = profile && objection(profile, step);
+  const isAtEase = profile?.economic.economic_mode === 'sovereign' && profile.rationale.length === 1;
+  const reason = profile && (isNamed || !isAtEase) && objection(profile, step);
   if (reason) {
     const message = `The call was not made: ${reason}. ${profile.rationale.join(' ')}`;
     return { error: { code: 'regulated', message } };
   }
   const outcome = await use();
+  if (!isNamed) return outcome;
   const code = outcome.error?.code;
   // A command that finds a test failing has done its job, and one that a person is asked about has yet to.
   if (code !== 'cancelled' && !(isObject(outcome.output) && outcome.output.verdict === 'ask' && code))
@@ -103,17 +127,22 @@ function verdictOn({ kind }: Action, { output, error }: Outcome): Verdict {
   return isOutage ? failing(error) : { outcome: 'neutral' };
 }
 
+/** A server's breaker takes a step and its retries as one call, since their pace is the workflow's to set. */
 export async function behindBreaker(
   host: Host,
   name: BreakerName,
-  action: Action,
+  { action, task }: OpenStep,
   work: () => Promise<Outcome>,
 ): Promise<Outcome> {
   const { breakers } = await host.governor();
-  await breakers.admit(name);
+  const node = task.node.definition;
+  const retries = node.kind === 'http' ? (node.retry?.max ?? 0) : undefined;
+  if (retries === undefined || task.failures === 0) await breakers.admit(name);
   try {
     const outcome = await work();
-    await breakers.report(name, verdictOn(action, outcome));
+    const verdict = verdictOn(action, outcome);
+    const isRetried = verdict.outcome === 'failure' && task.failures < (retries ?? 0);
+    await breakers.report(name, isRetried ? { outcome: 'neutral' } : verdict);
     return outcome;
   } catch (thrown) {
     const error = failureOf(thrown);
@@ -122,9 +151,23 @@ export async function behindBreaker(
   }
 }
 
+/** How a run fails through no mistake of its caller's. An exit code is not among them: a red build is a result. */
+const FAULTS = new Set([
+  'timeout',
+  'model_unavailable',
+  'http_failed',
+  'breaker_open',
+  'loop',
+  'max_steps',
+  'invalid_reply',
+  'reply_cut_off',
+  'error',
+  'internal',
+]);
+
 /** Tells the breaker of a workflow how a run of it ended. */
 export async function reportRun(host: Host, { workflow, status, error }: RunState): Promise<void> {
-  const isFault = status === 'failed' && error && !isRefusal(error) && error.code !== 'denied';
+  const isFault = error && FAULTS.has(error.code);
   const verdict: Verdict = isFault
     ? failing(error)
     : { outcome: status === 'succeeded' ? 'success' : 'neutral' };

@@ -1,4 +1,5 @@
 import { resolve } from 'node:path';
+import type { Config } from '../../../platform/config-schema.ts';
 import { expandTilde } from '../../../platform/home.ts';
 import type { Host } from '../../../platform/host.ts';
 import { BreakerOpen } from '../../../protocol/breakers.ts';
@@ -26,7 +27,7 @@ import type { OpenStep, RunState } from '../core/engine/state.ts';
 import { timeoutOf } from '../core/engine/tasks.ts';
 import type { Halt } from './halt.ts';
 import { performRequest } from './http.ts';
-import { allowanceOf, asProfileAllows, behindBreaker, breakerOf, mayBeTimed } from './oversight.ts';
+import { asProfileAllows, behindBreaker, breakerOf, keepTime, mayBeTimed } from './oversight.ts';
 
 const DEFAULT_TIMEOUT_MS: Partial<Record<Action['kind'], number>> = { http: 60_000, model: 600_000 };
 
@@ -47,7 +48,11 @@ interface Job {
   step: OpenStep;
   halt: Halt;
   payers: Payers;
+  /** Starts the step's timeout. */
+  onStart(): void;
   limitMs: number | undefined;
+  /** The configuration as the step began. */
+  config: Config;
 }
 
 function reveal({ host }: Job, { values, secrets }: Variables): Record<string, string> {
@@ -152,7 +157,7 @@ async function call(job: Job, { name, input }: ActionOf<'call'>): Promise<Outcom
 }
 
 async function act(job: Job): Promise<Outcome> {
-  const { host, step, halt, payers, limitMs } = job;
+  const { host, step, halt, payers, limitMs, onStart } = job;
   const { action } = step;
   switch (action.kind) {
     case 'run':
@@ -162,7 +167,12 @@ async function act(job: Job): Promise<Outcome> {
     case 'http':
       return performRequest(action, reveal(job, action.headers), halt.signal);
     case 'model': {
-      const request = { ...modelRequest(step.task, action.answer_now), spender: payers, timeoutMs: limitMs };
+      const request = {
+        ...modelRequest(step.task, action.answer_now),
+        spender: payers,
+        timeoutMs: limitMs,
+        onStart,
+      };
       return { output: await (await host.models()).generate(request, halt.signal) };
     }
   }
@@ -214,24 +224,30 @@ async function outcomeOf(job: Job): Promise<Outcome> {
 }
 
 function overseen(job: Job): Promise<Outcome> {
-  const { host, payers, step } = job;
+  const { host, run, payers, step } = job;
   const { action, task } = step;
   const breaker = breakerOf(host, step);
   const work = (): Promise<Outcome> =>
-    breaker ? behindBreaker(host, breaker, action, () => outcomeOf(job)) : outcomeOf(job);
+    breaker ? behindBreaker(host, breaker, step, () => outcomeOf(job)) : outcomeOf(job);
   const isTool = task.input.kind === 'prompt' && action.kind !== 'model';
-  return isTool ? asProfileAllows(host, payers.agent, step, work) : work();
+  return isTool
+    ? asProfileAllows(host, payers.agent, run.start.bundle.at(-1)?.agent !== undefined, step, work)
+    : work();
 }
 
 /** How a step ends that has no outcome. */
-function setback({ host, halt, step: { ticket, action } }: Job, thrown: unknown): Fact | undefined {
+function setback({ host, halt, config, step: { ticket, action } }: Job, thrown: unknown): Fact | undefined {
   const reason = host.secrets.redact(failureOf(thrown));
   if (reason.code === 'interrupted') return undefined;
   if (reason.code === 'never_started') return { type: 'step.blocked', ticket, reason: HANDED_OVER };
   if (reason.code === 'outcome_unknown' || (thrown === halt.reason && action.kind !== 'model'))
     return { type: 'step.lost', ticket, reason };
   if (reason.code === 'missing_secret') reason.hint = SECRET_HINTS[host.mode] ?? reason.hint;
-  if (thrown instanceof OverBudget) return { type: 'step.blocked', ticket, reason, until: thrown.renewsAt };
+  if (thrown instanceof OverBudget) {
+    // The run was not yet listening when that edit was announced.
+    const until = host.latestConfig() === config ? thrown.renewsAt : host.clock.now();
+    return { type: 'step.blocked', ticket, reason, until };
+  }
   if (BLOCKING.has(reason.code)) return { type: 'step.blocked', ticket, reason };
   // An organ of ours is started again, so a run waits for it. A server may be gone for good.
   if (thrown instanceof BreakerOpen && action.kind !== 'http')
@@ -250,14 +266,25 @@ export async function performStep(
   const { clock } = host;
   // A command's time is kept by muscle, which can still give what it had printed.
   const limitMs = action.kind === 'run' ? undefined : (timeoutOf(task) ?? DEFAULT_TIMEOUT_MS[action.kind]);
-  const job = { host, run, step, halt, limitMs, payers: payersOf(run, step) };
+  const alarms: (() => void)[] = [];
   const timeOut = (): void =>
     halt.abort(new AutonomicError('timeout', `Timed out after ${formatDuration(limitMs ?? 0)}`));
-  const alarms = limitMs === undefined ? [] : [clock.at(clock.now() + limitMs, timeOut)];
+  const onStart = (): void =>
+    void (limitMs !== undefined && alarms.push(clock.at(clock.now() + limitMs, timeOut)));
+  const job = {
+    host,
+    run,
+    step,
+    halt,
+    limitMs,
+    onStart,
+    payers: payersOf(run, step),
+    config: host.latestConfig(),
+  };
+  // A model call may first have to wait its turn at a budget.
+  if (action.kind !== 'model') onStart();
   try {
-    const left = mayBeTimed(host, job.payers) ? await allowanceOf(host, job.payers) : undefined;
-    if (left && left.ms <= 0) throw left.usedUp;
-    if (left) alarms.push(clock.at(step.startedAt + left.ms, () => halt.abort(left.usedUp)));
+    if (mayBeTimed(job.config, job.payers)) alarms.push(await keepTime(host, job.payers, step, halt));
     return { type: 'step.finished', ticket, ...storable(await overseen(job), host) };
   } catch (thrown) {
     return setback(job, thrown);

@@ -1,6 +1,6 @@
 import { formatUsd } from '../../../../protocol/budgets.ts';
 import { formatDuration } from '../../../../protocol/duration.ts';
-import type { Mode, Thresholds } from '../../../../protocol/homeostasis.ts';
+import { type Mode, NEEDS_CREDIT, type Thresholds } from '../../../../protocol/homeostasis.ts';
 import { toUsd } from '../money.ts';
 import { holdEndMs, type Limits } from './gates.ts';
 import type { State } from './state.ts';
@@ -32,7 +32,7 @@ export function explainMode(state: State, at: Thresholds): string {
   const { balance, burn } = state.money;
   if (balance === null) return 'survival: no balance was given, so spending is not regulated';
   const has = formatUsd(toUsd(balance));
-  if (balance <= 0) return `survival: hibernate; the balance is ${has}, and only a credit wakes it`;
+  if (balance <= 0) return `survival: hibernate; the balance is ${has}, and ${NEEDS_CREDIT}`;
 
   // Rounded down, so that 1.999 does not read as the 2 that it is below.
   const months = Math.floor((balance * 100) / burn.nanos) / 100;

@@ -90,6 +90,16 @@ function cancel(turn: Turn): void {
   }
 }
 
+/** Nodes under `finally` cannot be cancelled, except those that wait for a budget. */
+function giveUpOnBudget(turn: Turn, fact: Fact): boolean {
+  for (const { task, wait } of [...turn.run.waits.values()]) {
+    if (!task || wait.kind !== 'budget') continue;
+    applyFact(turn.run, fact, turn.at);
+    turn.fail(task, wait.reason);
+  }
+  return turn.decisions.length > 0;
+}
+
 /** False if the fact has no bearing on the run, which is then untouched. */
 function react(turn: Turn, fact: Fact): boolean {
   const { run } = turn;
@@ -113,7 +123,8 @@ function react(turn: Turn, fact: Fact): boolean {
         if (task && wait.kind === 'budget') attempt(turn, task);
       return true;
     case 'cancel.requested':
-      if (run.cancelled !== undefined || run.unsettled.main === 0) return false;
+      if (run.unsettled.main === 0) return giveUpOnBudget(turn, fact);
+      if (run.cancelled !== undefined) return false;
       applyFact(run, fact, turn.at);
       cancel(turn);
       return true;

@@ -105,7 +105,8 @@ export function applyDecision(run: RunState, decision: Decision, at: number): vo
       const task = decision.task === undefined ? undefined : taskOf(run, decision.task);
       takeTicket(run, task, ticket);
       run.waits.set(ticket, { ticket, task, wait, deadline, workedBefore: run.workedMs });
-      if (task && wait.kind === 'retry') task.failures++;
+      // A call that a breaker refused was not made.
+      if (task && wait.kind === 'retry' && wait.after.code !== 'breaker_open') task.failures++;
       if (wait.kind === 'child') {
         task?.node.children.push(wait.run);
         run.childCount++;

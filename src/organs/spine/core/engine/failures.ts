@@ -18,7 +18,7 @@ export function handleFailure(turn: Turn, task: Task, outcome: Outcome & { error
   const node = task.node.definition;
   if (node.kind === 'gate' || node.kind === 'approval' || isRefusal(error)) {
     turn.fail(task, error, output);
-  } else if (node.retry && !final && task.failures < node.retry.max) {
+  } else if (node.retry && !final && (task.failures < node.retry.max || error.code === 'breaker_open')) {
     const { backoff, max_backoff } = node.retry;
     const backoffMs = Math.min(backoff * 2 ** task.failures, Math.max(backoff, max_backoff));
     turn.wait(task, { kind: 'retry', after: error }, Math.max(backoffMs, retry_after_ms));

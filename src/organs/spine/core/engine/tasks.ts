@@ -87,7 +87,10 @@ export function onOutcome(turn: Turn, task: Task, outcome: Outcome): void {
 /** The step is to be taken up again, and has used none of its retries. */
 export function onBlocked(turn: Turn, task: Task, { reason, until }: FactOf<'step.blocked'>): void {
   const kind = reason.code === 'over_budget' || reason.code === 'hibernating' ? 'budget' : 'blocked';
-  turn.wait(task, { kind, reason }, until && Math.max(0, until - turn.at));
+  // Nobody should have to pay for a run to end, even if it has a prompt under `finally`.
+  if (kind === 'budget' && task.node.definition.final && turn.run.cancelled !== undefined)
+    turn.fail(task, reason);
+  else turn.wait(task, { kind, reason }, until && Math.max(0, until - turn.at));
 }
 
 /** The step had begun, and nobody knows how it ended. */

@@ -145,7 +145,10 @@ export function viewRun(run: RunState, family: Family): RunView {
     ended_at: run.endedAt === undefined ? undefined : isoTime(run.endedAt),
     nodes: Object.fromEntries([...run.nodes].map(([id, node]) => [id, viewNode(run, node, family)])),
     waits,
-    notice: status === 'waiting' && waits.some(({ deadline }) => deadline) ? DEADLINE_NOTICE : undefined,
+    notice:
+      status === 'waiting' && waits.some(({ kind, deadline }) => deadline && kind !== 'budget')
+        ? DEADLINE_NOTICE
+        : undefined,
     outputs: run.outputs,
     error: run.error,
     scan: run.scan,

@@ -70,7 +70,9 @@ function stepLinks(action: Action, { output, error }: Outcome): Link[] {
           ? `asked for ${tool_calls.map(({ name }) => name).join(', ')}`
           : 'answered';
     const call: Link = ['model', `${model}: ${did} (${formatUsage(usage)})`, { model, usage, finish }];
-    return regulated ? [['heart', regulated.join(' ')], call] : [call];
+    return regulated
+      ? [['heart', regulated.map((reason) => reason.replace(/\.?$/, '.')).join(' ')], call]
+      : [call];
   }
   if (action.kind !== 'run' || !isObject(output)) {
     const status = action.kind === 'http' && isObject(output) ? `gave ${output.status}` : 'succeeded';
