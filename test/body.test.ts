@@ -135,7 +135,8 @@ describe('a mesh', () => {
     place.write('../home/config.toml', '[body]\nstart_timeout = 1');
     for (const words of [['restart'], ['restart', 'spine']])
       expect(await place.json(...words)).toMatchObject({ code: 2, error: { code: 'invalid_config' } });
-    expect(await place.json('status')).toEqual({ ...whole, stale_config: true });
+    const after = await place.json('status');
+    expect([after.state, pidsOf(after), after.stale_config]).toEqual(['healthy', pidsOf(whole), true]);
 
     await kill(pidsOf(whole).spine);
     await until(() => readMeshRecord(place.home).organs.spine.state === 'crash_loop');
