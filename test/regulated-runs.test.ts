@@ -179,11 +179,12 @@ describe('the breaker', () => {
   });
 
   test('of a workflow is not tripped by exit codes, denied commands or rejections', async () => {
+    const flow = (node) => ({ name: 'flow', on: { event: 'go' }, nodes: { node } });
     const app = await project({}, { config: twice }).open();
-    await app.run({ name: 'flow', nodes: { wipe: { type: 'tool', run: 'git push --force origin main' } } });
-    await app.run({ name: 'flow', nodes: { build: { type: 'tool', run: 'exit 1' } } });
-    const { id } = await app.run({ name: 'flow', nodes: { ok: { type: 'approval' } } });
-    await app.call('spine.reject', { run: id, node: 'ok' });
+    await app.run(flow({ type: 'tool', run: 'git push --force origin main' }));
+    await app.run(flow({ type: 'tool', run: 'exit 1' }));
+    const { id } = await app.run(flow({ type: 'approval' }));
+    await app.call('spine.reject', { run: id, node: 'node' });
     expect((await app.call('heart.breakers', {})).breakers).toEqual([]);
   });
 });

@@ -289,7 +289,7 @@ export class Dispatcher {
     if (stint.onStored && host.mode === 'command') stint.runner.handOver();
     if (this.#closing) stint.runner[this.#closing]();
     if (!(await stint.runner.drive(create))) return { followUps };
-    if (run.status && !run.start.parent) await reportRun(host, run);
+    if (run.status && run.workflow.on && !run.start.parent) await reportRun(host, run);
     return { state: run, followUps };
   }
 

@@ -1,4 +1,3 @@
-import type { Config } from '../../../platform/config-schema.ts';
 import type { Host } from '../../../platform/host.ts';
 import type { BreakerName, Verdict } from '../../../protocol/breakers.ts';
 import { formatAmount, OverBudget } from '../../../protocol/budgets.ts';
@@ -17,11 +16,23 @@ import type { Halt } from './halt.ts';
 
 type Allowance = { ms: number; usedUp: OverBudget };
 
-/** Most runs have no budget on time, and their steps are spared the look at the ledger. */
-export function mayBeTimed({ heart }: Config, { agent, workflow, runs }: Payers): boolean {
+/** Whether config.toml timed any run when a runner took up this one. */
+const timedByConfig = new WeakMap<RunState, boolean>();
+
+/** Most runs have no budget on time, and their steps are spared the look at the file and the ledger. */
+export function mayBeTimed(host: Host, run: RunState): boolean {
+  if (!timedByConfig.has(run)) {
+    const { heart } = host.latestConfig();
+    const tables = [heart, ...Object.values(heart.workflows), ...Object.values(heart.agents)];
+    timedByConfig.set(
+      run,
+      tables.some(({ run_minutes }) => run_minutes !== undefined),
+    );
+  }
   return (
-    runs.some(({ limits }) => limits?.minutes !== undefined) ||
-    [heart, heart.workflows[workflow], heart.agents[agent]].some((caps) => caps?.run_minutes !== undefined)
+    timedByConfig.get(run) ||
+    (run.raised?.minutes ?? run.workflow.budget?.minutes) !== undefined ||
+    (run.start.outer?.runs.some(({ limits }) => limits?.minutes !== undefined) ?? false)
   );
 }
 

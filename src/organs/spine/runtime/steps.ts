@@ -18,7 +18,6 @@ import {
   type Fact,
   HANDED_OVER,
   type Outcome,
-  type Payers,
   type Shell,
   type Variables,
 } from '../core/engine/entries.ts';
@@ -47,12 +46,11 @@ interface Job {
   run: RunState;
   step: OpenStep;
   halt: Halt;
-  payers: Payers;
   /** Starts the step's timeout. */
   onStart(): void;
   limitMs: number | undefined;
-  /** The configuration as the step began. */
-  config: Config;
+  /** The configuration as the step began, if a budget may end it. */
+  config: Config | undefined;
 }
 
 function reveal({ host }: Job, { values, secrets }: Variables): Record<string, string> {
@@ -157,7 +155,7 @@ async function call(job: Job, { name, input }: ActionOf<'call'>): Promise<Outcom
 }
 
 async function act(job: Job): Promise<Outcome> {
-  const { host, step, halt, payers, limitMs, onStart } = job;
+  const { host, run, step, halt, limitMs, onStart } = job;
   const { action } = step;
   switch (action.kind) {
     case 'run':
@@ -169,7 +167,7 @@ async function act(job: Job): Promise<Outcome> {
     case 'model': {
       const request = {
         ...modelRequest(step.task, action.answer_now),
-        spender: payers,
+        spender: payersOf(run, step),
         timeoutMs: limitMs,
         onStart,
       };
@@ -224,14 +222,20 @@ async function outcomeOf(job: Job): Promise<Outcome> {
 }
 
 function overseen(job: Job): Promise<Outcome> {
-  const { host, run, payers, step } = job;
+  const { host, run, step } = job;
   const { action, task } = step;
   const breaker = breakerOf(host, step);
   const work = (): Promise<Outcome> =>
     breaker ? behindBreaker(host, breaker, step, () => outcomeOf(job)) : outcomeOf(job);
   const isTool = task.input.kind === 'prompt' && action.kind !== 'model';
   return isTool
-    ? asProfileAllows(host, payers.agent, run.start.bundle.at(-1)?.agent !== undefined, step, work)
+    ? asProfileAllows(
+        host,
+        payersOf(run, step).agent,
+        run.start.bundle.at(-1)?.agent !== undefined,
+        step,
+        work,
+      )
     : work();
 }
 
@@ -245,7 +249,7 @@ function setback({ host, halt, config, step: { ticket, action } }: Job, thrown: 
   if (reason.code === 'missing_secret') reason.hint = SECRET_HINTS[host.mode] ?? reason.hint;
   if (thrown instanceof OverBudget) {
     // The run was not yet listening when that edit was announced.
-    const until = host.latestConfig() === config ? thrown.renewsAt : host.clock.now();
+    const until = config && config !== host.latestConfig() ? host.clock.now() : thrown.renewsAt;
     return { type: 'step.blocked', ticket, reason, until };
   }
   if (BLOCKING.has(reason.code)) return { type: 'step.blocked', ticket, reason };
@@ -271,20 +275,13 @@ export async function performStep(
     halt.abort(new AutonomicError('timeout', `Timed out after ${formatDuration(limitMs ?? 0)}`));
   const onStart = (): void =>
     void (limitMs !== undefined && alarms.push(clock.at(clock.now() + limitMs, timeOut)));
-  const job = {
-    host,
-    run,
-    step,
-    halt,
-    limitMs,
-    onStart,
-    payers: payersOf(run, step),
-    config: host.latestConfig(),
-  };
+  const isTimed = mayBeTimed(host, run);
+  const config = isTimed || action.kind === 'model' ? host.latestConfig() : undefined;
+  const job = { host, run, step, halt, limitMs, onStart, config };
   // A model call may first have to wait its turn at a budget.
   if (action.kind !== 'model') onStart();
   try {
-    if (mayBeTimed(job.config, job.payers)) alarms.push(await keepTime(host, job.payers, step, halt));
+    if (isTimed) alarms.push(await keepTime(host, payersOf(run, step), step, halt));
     return { type: 'step.finished', ticket, ...storable(await overseen(job), host) };
   } catch (thrown) {
     return setback(job, thrown);
