@@ -18,6 +18,7 @@ import {
   type Fact,
   HANDED_OVER,
   type Outcome,
+  type Payers,
   type Shell,
   type Variables,
 } from '../core/engine/entries.ts';
@@ -46,6 +47,7 @@ interface Job {
   run: RunState;
   step: OpenStep;
   halt: Halt;
+  payers: Payers;
   /** Starts the step's timeout. */
   onStart(): void;
   limitMs: number | undefined;
@@ -155,7 +157,7 @@ async function call(job: Job, { name, input }: ActionOf<'call'>): Promise<Outcom
 }
 
 async function act(job: Job): Promise<Outcome> {
-  const { host, run, step, halt, limitMs, onStart } = job;
+  const { host, step, halt, payers, limitMs, onStart } = job;
   const { action } = step;
   switch (action.kind) {
     case 'run':
@@ -167,7 +169,7 @@ async function act(job: Job): Promise<Outcome> {
     case 'model': {
       const request = {
         ...modelRequest(step.task, action.answer_now),
-        spender: payersOf(run, step),
+        spender: payers,
         timeoutMs: limitMs,
         onStart,
       };
@@ -222,20 +224,14 @@ async function outcomeOf(job: Job): Promise<Outcome> {
 }
 
 function overseen(job: Job): Promise<Outcome> {
-  const { host, run, step } = job;
+  const { host, run, payers, step } = job;
   const { action, task } = step;
   const breaker = breakerOf(host, step);
   const work = (): Promise<Outcome> =>
     breaker ? behindBreaker(host, breaker, step, () => outcomeOf(job)) : outcomeOf(job);
   const isTool = task.input.kind === 'prompt' && action.kind !== 'model';
   return isTool
-    ? asProfileAllows(
-        host,
-        payersOf(run, step).agent,
-        run.start.bundle.at(-1)?.agent !== undefined,
-        step,
-        work,
-      )
+    ? asProfileAllows(host, payers.agent, run.start.bundle.at(-1)?.agent !== undefined, step, work)
     : work();
 }
 
@@ -275,13 +271,14 @@ export async function performStep(
     halt.abort(new AutonomicError('timeout', `Timed out after ${formatDuration(limitMs ?? 0)}`));
   const onStart = (): void =>
     void (limitMs !== undefined && alarms.push(clock.at(clock.now() + limitMs, timeOut)));
-  const isTimed = mayBeTimed(host, run);
+  const payers = payersOf(run, step);
+  const isTimed = mayBeTimed(host, run, payers);
   const config = isTimed || action.kind === 'model' ? host.latestConfig() : undefined;
-  const job = { host, run, step, halt, limitMs, onStart, config };
+  const job = { host, run, step, halt, limitMs, onStart, payers, config };
   // A model call may first have to wait its turn at a budget.
   if (action.kind !== 'model') onStart();
   try {
-    if (isTimed) alarms.push(await keepTime(host, payersOf(run, step), step, halt));
+    if (isTimed) alarms.push(await keepTime(host, payers, step, halt));
     return { type: 'step.finished', ticket, ...storable(await overseen(job), host) };
   } catch (thrown) {
     return setback(job, thrown);
