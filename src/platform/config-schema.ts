@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { capKeys } from '../protocol/budgets.ts';
+import { healingSettings } from '../protocol/chat-agents.ts';
 import { TIERS, thresholdSettings } from '../protocol/homeostasis.ts';
 import { policySettings } from '../protocol/immune.ts';
 import { microvmSettings } from '../protocol/microvm.ts';
@@ -16,6 +17,7 @@ const port = z.int().min(0).max(65_535).optional();
 const hostName = z
   .string()
   .regex(/^([\w.-]+|\[[\da-f:]+\])$/i, 'must be a name with no scheme or port, such as agents.example.com');
+const webAddress = z.url({ protocol: /^https?$/, error: 'must start with http:// or https://' });
 const usd = z.number().nonnegative().optional();
 
 function table<Shape extends z.ZodRawShape>(shape: Shape): z.ZodPrefault<z.ZodObject<Shape, z.core.$strict>> {
@@ -131,6 +133,21 @@ export const configSchema = z.strictObject({
     max_stream_mb: z.int().min(64).default(1024),
     nats: table({ url: text, store_dir: text, embedded: flag }),
     server,
+  }),
+  healing: table({ ...healingSettings, server }),
+  telemetry: table({
+    otlp_endpoint: webAddress.optional(),
+    otlp_headers: z.record(z.string(), z.string()).default({}),
+  }),
+  datadog: table({
+    api_key: text,
+    app_key: text,
+    site: hostName.default('datadoghq.com'),
+    case_project_id: text,
+    // Datadog's own type "Standard".
+    case_type_id: z.string().default('00000000-0000-0000-0000-000000000001'),
+    api_url: webAddress.optional(),
+    logs_url: webAddress.optional(),
   }),
   eyes: table({ llava_model: text, server }),
   mouth: table({ ...mouthSettings, server }),

@@ -7,6 +7,7 @@ import type { Gateway } from '../protocol/models.ts';
 import type { Clock } from './clock.ts';
 import type { Config } from './config-schema.ts';
 import type { Secrets } from './secrets.ts';
+import type { Telemetry } from './telemetry/telemetry.ts';
 
 /** Everything an organ gets from the wiring that it runs in. */
 export interface Host {
@@ -16,6 +17,7 @@ export interface Host {
   readonly clock: Clock;
   readonly secrets: Secrets;
   readonly functions: Functions;
+  readonly telemetry: Telemetry;
   /** Throws if config.toml is faulty. It is read on first use, so that `doctor` can run and say so. */
   config(): Config;
   /** As `config`, but with later edits of the file. While it is faulty, the last sound one holds. */

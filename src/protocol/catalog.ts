@@ -1,6 +1,7 @@
 import type * as z from 'zod';
 import { bodyOperations } from './body.ts';
 import { fileOperations } from './file-tools.ts';
+import { healingOperations } from './healing.ts';
 import { heartOperations } from './heart.ts';
 import { homeostasisOperations } from './homeostasis.ts';
 import { immuneOperations } from './immune.ts';
@@ -55,6 +56,11 @@ export const ORGANS = {
     },
   },
   mouth: { summary: 'GitHub, Slack and email, in and out', needs: ['nerves'], operations: mouthOperations },
+  healing: {
+    summary: 'Chat agents that are audited and repaired',
+    needs: ['nerves'],
+    operations: healingOperations,
+  },
   nerves: { summary: 'Events and the bus', needs: [], operations: nervesOperations },
   body: { summary: 'Set-up, health and supervision', needs: [], operations: bodyOperations },
 } as const;
@@ -73,6 +79,11 @@ type Catalog = Merged<(typeof ORGANS)[OrganName]['operations']>;
 
 export const operations: ReadonlyMap<string, Operation> = new Map(
   Object.values(ORGANS).flatMap((organ) => Object.entries(organ.operations)),
+);
+
+/** Those that surfaces offer, and that later versions keep. */
+export const publicOperations: ReadonlyMap<string, Operation> = new Map(
+  [...operations].filter(([, { internal }]) => !internal),
 );
 
 export type OperationName = keyof Catalog;

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { formatUsd, type Spender } from './budgets.ts';
 import { AutonomicError } from './errors.ts';
-import type { Json, JsonObject } from './json.ts';
+import { type Json, type JsonObject, parseJson } from './json.ts';
 
 export const usage = z.object({
   input_tokens: z.int().describe('All input, cached or not'),
@@ -42,6 +42,13 @@ export type ModelReply = {
   /** What the provider wants back with this turn, such as signed thinking. Only the gateway reads it. */
   carry?: Json;
 };
+
+/** A model that was only told the schema tends to wrap its answer in a code fence. */
+export function jsonIn(text: string): Json | undefined {
+  return [text, /```(?:json)?\s*\n([\s\S]*)```/.exec(text)?.[1] ?? '']
+    .map(parseJson)
+    .find((value) => value !== undefined);
+}
 
 export type Message =
   | { role: 'user'; text: string }

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import type { Spender } from './budgets.ts';
 import type { ExitCode } from './errors.ts';
 
 /** The one definition of an operation. Its command, its `call:` and its reference page derive from this. */
@@ -10,6 +11,12 @@ export interface Operation<Input extends z.ZodObject = z.ZodObject, Output exten
   effect: 'read' | 'write' | 'external';
   /** Never for a workflow's `call:` or a model's tool. */
   operatorOnly?: true;
+  /** For the operator and their workflows, and never for a model. */
+  notForAgents?: true;
+  /** One organ's workflow or surface needs it. It has no command, route, tool or reference entry, and may change. */
+  internal?: true;
+  /** It calls models on the account of `Caller.payers`, and its output's `usage` counts as its run's. */
+  metered?: true;
   /** Called again with the same `CallContext.id`, it has its effect only once. So a call that was lost is repeated. */
   repeatable?: true;
   /** A workflow's node always calls it with the same id, and so is `idempotent` unless it says otherwise. */
@@ -52,6 +59,13 @@ export function verbsOf(operation: string): [verb: string] | [group: string, ver
   return group ? [group, verb.slice(group.length + 1)] : [verb];
 }
 
+export function isOpenTo(
+  { kind }: Pick<Caller, 'kind'>,
+  { operatorOnly, notForAgents, internal }: Operation,
+): boolean {
+  return kind === 'operator' || (!operatorOnly && (kind === 'workflow' || !(notForAgents || internal)));
+}
+
 export const following = {
   after: z.string().max(1000).optional().describe('Only what came after this cursor, from an earlier answer'),
   wait_ms: z.int().min(0).max(60_000).default(0).describe('If there is nothing new, wait this long for it'),
@@ -77,6 +91,8 @@ export interface Caller {
   run?: string;
   /** Its task, if the operation is `keyed`. */
   node?: string;
+  /** Who pays, if the operation is `metered`. */
+  payers?: Spender;
   /** A person saw exactly this input and agreed to it, which answers the guard's `ask`. */
   approved?: boolean;
 }

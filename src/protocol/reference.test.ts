@@ -3,7 +3,7 @@ import { Validator } from '@cfworker/json-schema';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
 import * as z from 'zod';
-import { operations, organOf } from './catalog.ts';
+import { organOf, publicOperations } from './catalog.ts';
 import { verbsOf } from './operation.ts';
 import { workflowJsonSchema } from './workflow.ts';
 
@@ -14,7 +14,10 @@ function typeOf(schema) {
   return schema.enum?.map((choice) => `\`${choice}\``).join(', ') ?? schema.type ?? 'any';
 }
 
-function section([name, { description, input, output, effect, operatorOnly, command, positional = [] }]) {
+function section([
+  name,
+  { description, input, output, effect, operatorOnly, notForAgents, command, positional = [] },
+]) {
   const { properties, required = [] } = z.toJSONSchema(input, { io: 'input' });
   const words = positional.map((field) =>
     required.includes(field) ? field.toUpperCase() : `[${field.toUpperCase()}]`,
@@ -29,7 +32,7 @@ function section([name, { description, input, output, effect, operatorOnly, comm
   return [
     `## ${name}`,
     `${description}.`,
-    `\`${['autonomic', command ?? [organOf(name), ...verbsOf(name)].join(' '), ...words].join(' ')}\` · ${effect}${operatorOnly ? ' · operator only' : ''}`,
+    `\`${['autonomic', command ?? [organOf(name), ...verbsOf(name)].join(' '), ...words].join(' ')}\` · ${effect}${operatorOnly ? ' · operator only' : notForAgents ? ' · never for a model' : ''}`,
     ...(rows.length > 0 ? [['| Input | Type | |', '| --- | --- | --- |', ...rows].join('\n')] : []),
     `Result: ${shapes.join(' or ')}`,
   ].join('\n\n');
@@ -39,7 +42,7 @@ test('the reference page lists every operation', async () => {
   const intro = `# Operations
 
 This page is derived from \`src/protocol\`. Each operation is \`autonomic ORGAN VERB\` on the [command line](cli.md) and \`app.call(NAME)\` in the [library](library.md). One that is not for the operator only is also a workflow's \`call:\` and a model's tool. A \`read\` operation is safe to repeat, a \`write\` changes the home folder, and an \`external\` one reaches beyond it.`;
-  await expect(`${[intro, ...[...operations].map(section)].join('\n\n')}\n`).toMatchFileSnapshot(
+  await expect(`${[intro, ...[...publicOperations].map(section)].join('\n\n')}\n`).toMatchFileSnapshot(
     '../../docs/operations.md',
   );
 });

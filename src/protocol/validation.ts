@@ -1,4 +1,5 @@
 import type * as z from 'zod';
+import type { Problem } from './errors.ts';
 import { suggest } from './suggest.ts';
 
 export type Path = readonly (string | number)[];
@@ -70,6 +71,14 @@ export function check<Schema extends z.ZodType>(
   return result.success
     ? { value: result.data }
     : { faults: result.error.issues.flatMap((i) => faultsOf(i, at)) };
+}
+
+/** A fault with its place in the file. */
+export function problemIn(
+  source: { file: string; locate(path: Path): Pick<Problem, 'line' | 'column'> },
+  { path, ...fault }: Fault,
+): Problem {
+  return { file: source.file, ...source.locate(path), path: path.join('.') || undefined, ...fault };
 }
 
 export function describeFaults(faults: readonly Fault[]): string {

@@ -8,7 +8,7 @@ import { AutonomicError } from '../protocol/errors.ts';
 import type { Functions } from '../protocol/functions.ts';
 import type { Governor } from '../protocol/governor.ts';
 import type { JsonObject } from '../protocol/json.ts';
-import type { CallContext } from '../protocol/operation.ts';
+import { type CallContext, isOpenTo } from '../protocol/operation.ts';
 import { suggest } from '../protocol/suggest.ts';
 import { check, describeFaults } from '../protocol/validation.ts';
 
@@ -88,7 +88,7 @@ function admit(name: string, input: unknown, { caller }: CallContext): unknown {
       hint: suggest(name, [...operations.keys()]),
     });
   }
-  if (operation.operatorOnly && caller.kind !== 'operator') {
+  if (!isOpenTo(caller, operation)) {
     throw new AutonomicError('forbidden', `Only the operator may call ${name}`);
   }
   const { value, faults } = check(operation.input, input);
@@ -157,6 +157,7 @@ export function hostOrgans(options: Options, place: Place): Hosted {
     governor: async () => (await organ('heart')).governor as Governor,
     models: once(async () => (await import('../platform/models/gateway.ts')).createGateway(host)),
     call: call as Call,
+    telemetry: { measure() {}, log() {} },
     bus: place.bus,
     caughtUp: place.caughtUp,
     taken: place.taken,

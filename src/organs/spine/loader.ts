@@ -7,10 +7,10 @@ import { readServer, serverFile } from '../../platform/upstream-servers.ts';
 import { AutonomicError, failureOf, messageOf, type Problem, refusal } from '../../protocol/errors.ts';
 import type { Functions } from '../../protocol/functions.ts';
 import { isObject, type JsonObject } from '../../protocol/json.ts';
-import { check, type Fault } from '../../protocol/validation.ts';
+import type { Source } from '../../protocol/source.ts';
+import { check, type Fault, problemIn } from '../../protocol/validation.ts';
 import { LIMITS, trigger } from '../../protocol/workflow.ts';
 import type { Surroundings } from './core/definition/nodes.ts';
-import type { Source } from './core/definition/source.ts';
 import type { Bundle, Workflow } from './core/definition/types.ts';
 import type { ToolsOf } from './core/definition/upstream.ts';
 import { checkWorkflow } from './core/definition/workflow.ts';
@@ -123,12 +123,7 @@ async function assemble(given: string | Source, cwd: string, host: Place): Promi
         : checkWorkflow(source.value, parse(source.file).name, surroundings);
     const own = checked?.value ? host.restrict?.(checked.value) : checked?.faults;
     const faults = [...(own ?? []), ...(await scheduleFaults(source))].slice(0, MOST_PROBLEMS);
-    const located = faults.map(({ path, ...fault }) => ({
-      file: source.file,
-      ...source.locate(path),
-      path: path.join('.') || undefined,
-      ...fault,
-    }));
+    const located = faults.map((fault) => problemIn(source, fault));
     problems = problems.concat(
       [...source.problems, ...located].sort((a, b) => (a.line ?? 0) - (b.line ?? 0)),
     );
@@ -145,7 +140,7 @@ async function assemble(given: string | Source, cwd: string, host: Place): Promi
       return { message: `child workflows nest more than ${LIMITS.childDepth} deep` };
     if (!loaded.has(file)) {
       host.admit?.(file);
-      const { parseSource } = await import('./core/definition/source.ts');
+      const { parseSource } = await import('../../protocol/source.ts');
       loaded.set(
         file,
         await add(parseSource(readText(file, LIMITS.fileBytes), shown), file, [...ancestors, file]),
@@ -180,7 +175,7 @@ async function loadObject(definition: JsonObject, cwd: string, host: Place): Pro
 
 /** As `loadBundle`, for a workflow that is in no file. */
 export async function loadText(text: string, cwd: string, host: Place): Promise<Bundle> {
-  const { parseSource } = await import('./core/definition/source.ts');
+  const { parseSource } = await import('../../protocol/source.ts');
   return assemble(parseSource(text, 'workflow'), cwd, host);
 }
 

@@ -97,7 +97,7 @@ export class WorkflowFolder {
     try {
       const stat = statSync(path);
       if (!stat.isFile()) return [{ file, stamps }];
-      const { parseSource } = await import('./core/definition/source.ts');
+      const { parseSource } = await import('../../protocol/source.ts');
       const { value } = parseSource(readText(path, LIMITS.fileBytes), file);
       if (isObject(value) && !('on' in value)) return [{ file, stamps }];
 

@@ -39,9 +39,37 @@ function notConfigured(name: string, known: string[], home: string): AutonomicEr
   });
 }
 
-export function findEndpoint(name: string, host: Pick<Host, 'home' | 'config' | 'secrets'>): Endpoint {
+const MAKERS: [name: RegExp, providers: ModelConfig['provider'][]][] = [
+  [/^gemini-/, ['google', 'vertex']],
+  [/^claude-/, ['anthropic']],
+  [/^(gpt-|o\d)/, ['openai']],
+];
+
+/** A model by its provider's own name. It borrows the connection of that provider's first entry. */
+function providersModel(model: string, entries: ModelConfig[]): ModelConfig | undefined {
+  const [, providers] = MAKERS.find(([name]) => name.test(model)) ?? [];
+  if (!providers?.[0]) return undefined;
+  const hasVertex =
+    providers.includes('vertex') && (process.env.GOOGLE_VERTEX_PROJECT || process.env.GOOGLE_VERTEX_API_KEY);
+  const { provider, base_url, api_key, project, location }: Partial<ModelConfig> =
+    entries.find((entry) => providers.includes(entry.provider)) ?? {};
+  return {
+    provider: provider ?? (hasVertex ? 'vertex' : providers[0]),
+    model,
+    base_url,
+    api_key,
+    project,
+    location,
+  };
+}
+
+/** By the name of an entry, or else of a model. */
+export function findEndpoint(given: string, host: Pick<Host, 'home' | 'config' | 'secrets'>): Endpoint {
   const { models } = host.config();
-  const entry = Object.hasOwn(models, name) ? models[name] : undefined;
+  const name = Object.hasOwn(models, given)
+    ? given
+    : (Object.keys(models).find((key) => models[key]?.model === given) ?? given);
+  const entry = Object.hasOwn(models, name) ? models[name] : providersModel(name, Object.values(models));
   if (!entry) throw notConfigured(name, Object.keys(models), host.home);
   const endpoint = {
     ...entry,

@@ -76,10 +76,10 @@ export function createGateway(
         return { endpoint, call, tariff: tariffOf(endpoint), contextWindow: endpoint.context_window };
       };
       // A misspelt name is an error even while another model would take its place.
-      findEndpoint(model, host);
+      const { name } = findEndpoint(model, host);
       const governor = await host.governor();
       const profile = await governor.advisor.profile(spender.agent);
-      const intent = { spender, profile, menu: host.config().models, model, timeoutMs, prepare };
+      const intent = { spender, profile, menu: host.config().models, model: name, timeoutMs, prepare };
       const granted = await permit(governor, host.clock, intent);
       request.onStart?.();
       const { target, regulated } = granted;

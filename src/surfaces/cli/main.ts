@@ -7,6 +7,7 @@ import {
   type OrganName,
   operations,
   organOf,
+  publicOperations,
 } from '../../protocol/catalog.ts';
 import { AutonomicError, EXIT } from '../../protocol/errors.ts';
 import type { JsonObject } from '../../protocol/json.ts';
@@ -153,7 +154,7 @@ function buildProgram(words: readonly string[], onError: (command: Command) => v
   for (const organ of ORGAN_NAMES) {
     const group = add(program, organ, ORGANS[organ].summary);
     if (words.includes(organ)) addFlags(group.version(version));
-    for (const [name, operation] of operations) {
+    for (const [name, operation] of publicOperations) {
       if (organOf(name) !== organ) continue;
       const [first, second] = verbsOf(name);
       addOperation(second ? subgroup(group, first) : group, second ?? first, name, operation);

@@ -9,6 +9,7 @@ import { bodyPresenters } from './present-body.ts';
 import { eventPresenters } from './present-events.ts';
 import { filePresenters } from './present-files.ts';
 import { guardPresenters } from './present-guard.ts';
+import { healingPresenters } from './present-healing.ts';
 import { heartPresenters } from './present-heart.ts';
 import { homeostasisPresenters } from './present-homeostasis.ts';
 import { installPresenters } from './present-install.ts';
@@ -94,6 +95,7 @@ const PRESENTERS: Presenters = {
   ...upkeepPresenters,
   ...upstreamPresenters,
   ...guardPresenters,
+  ...healingPresenters,
   ...heartPresenters,
   ...homeostasisPresenters,
   ...packagePresenters,

@@ -9,7 +9,7 @@ import { streamEvents } from './events.ts';
 import type { Env } from './guards.ts';
 import { readInput } from './input.ts';
 import { openApiDocument } from './openapi.ts';
-import { EVENTS_PATH, hasEvents, type Route, sessionRoutes } from './routes.ts';
+import { chatRoutes, EVENTS_PATH, hasEvents, type Route, sessionRoutes } from './routes.ts';
 
 /** The routes that follow from the operations. Streams end at `closing`, and calls go on. */
 export function api(routes: readonly Route[], call: Call, caller: Caller, closing: AbortSignal): Hono<Env> {
@@ -26,7 +26,7 @@ export function api(routes: readonly Route[], call: Call, caller: Caller, closin
     return { caller, signal: gone.signal, id: newId() };
   }
 
-  for (const { path, name } of routes) {
+  for (const { path, name } of [...routes, ...chatRoutes(routes)]) {
     app.post(path, async (c) => {
       const context = contextOf(c);
       return c.json(await call(name, (await readInput(c.env.incoming)) as never, context));

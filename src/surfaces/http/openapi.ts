@@ -5,7 +5,14 @@ import { organOf } from '../../protocol/catalog.ts';
 import { envelope } from '../../protocol/events.ts';
 import { nervesOperations } from '../../protocol/nerves.ts';
 import { health } from './health.ts';
-import { EVENTS_PATH, hasEvents, type Route, type SessionRoute, sessionRoutes } from './routes.ts';
+import {
+  chatRoutes,
+  EVENTS_PATH,
+  hasEvents,
+  type Route,
+  type SessionRoute,
+  sessionRoutes,
+} from './routes.ts';
 
 const failure = z.object({
   error: z.object({
@@ -107,6 +114,12 @@ export function openApiDocument(routes: readonly Route[]): object {
       ...(hasEvents(routes) && { [EVENTS_PATH]: { get: describeEvents() } }),
       ...Object.fromEntries(
         routes.map((route) => [route.path, { post: describeCall(route, route.operation.input) }]),
+      ),
+      ...Object.fromEntries(
+        chatRoutes(routes).map((route) => [
+          route.path,
+          { post: { ...describeCall(route, route.operation.input), operationId: 'chat' } },
+        ]),
       ),
       ...Object.fromEntries(
         sessionRoutes(routes).map((route) => [route.path, { [route.method]: describeSession(route) }]),

@@ -1,5 +1,5 @@
 import type * as z from 'zod';
-import { type OperationName, type OrganName, operations, organOf } from '../../protocol/catalog.ts';
+import { type OperationName, type OrganName, organOf, publicOperations } from '../../protocol/catalog.ts';
 import type { Operation } from '../../protocol/operation.ts';
 
 export interface Route {
@@ -10,7 +10,7 @@ export interface Route {
 
 /** The operations on offer, of one organ or of all. A local one that changes anything would act on the server. */
 export function routesOf(organ?: OrganName): Route[] {
-  return [...operations]
+  return [...publicOperations]
     .filter(
       ([name, { local, effect }]) => (!organ || organOf(name) === organ) && (!local || effect === 'read'),
     )
@@ -21,6 +21,12 @@ export function routesOf(organ?: OrganName): Route[] {
     }));
 }
 
+/** `healing.chat` once more, where clients of the original system look for it. */
+export function chatRoutes(routes: readonly Route[]): Route[] {
+  return routes.filter(({ name }) => name === 'healing.chat').map((route) => ({ ...route, path: CHAT_PATH }));
+}
+
+export const CHAT_PATH = '/chat';
 export const MCP_PATH = '/mcp';
 export const EVENTS_PATH = '/v1/events';
 

@@ -20,7 +20,7 @@ import type { Offer } from '../mcp/toolbox.ts';
 import { api, refuseUnrouted } from './api.ts';
 import { bearerOnly, type Env, ownSiteOnly, urlHost } from './guards.ts';
 import { answerHealth } from './health.ts';
-import { MCP_PATH, routesOf } from './routes.ts';
+import { CHAT_PATH, MCP_PATH, routesOf } from './routes.ts';
 import { loadToken } from './token.ts';
 import { webhook } from './webhooks.ts';
 
@@ -151,7 +151,9 @@ export async function listenHttp(
       host.warn(`${c.req.method} ${c.req.path}: ${error.stack}`);
     const document = host.secrets.redact(errorDocument(error));
     const { code } = document.error;
-    return c.json(document, STATUSES[code] ?? (code.startsWith('invalid_') ? 400 : 500));
+    // Clients of the original /chat read `detail`.
+    const detail = c.req.path === CHAT_PATH ? document.error.message : undefined;
+    return c.json({ ...document, detail }, STATUSES[code] ?? (code.startsWith('invalid_') ? 400 : 500));
   });
 
   // The model gateway shares this process, and needs the real Request and Response.

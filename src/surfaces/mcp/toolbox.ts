@@ -1,5 +1,5 @@
 import { type OperationName, operations, organOf } from '../../protocol/catalog.ts';
-import type { Operation } from '../../protocol/operation.ts';
+import { isOpenTo, type Operation } from '../../protocol/operation.ts';
 import { ADAPTERS } from './adapters/index.ts';
 import type { Tool } from './tool.ts';
 
@@ -14,7 +14,7 @@ function asTool(name: OperationName, { description, input, effect }: Operation):
 export function toolbox(offer: Offer): Map<string, Tool> {
   const tools = new Map<string, Tool>();
   for (const [name, operation] of operations) {
-    if (operation.operatorOnly || (offer === 'brain' && organOf(name) !== 'brain')) continue;
+    if (!isOpenTo({ kind: 'agent' }, operation) || (offer === 'brain' && organOf(name) !== 'brain')) continue;
     if (operation.tool === undefined && offer !== 'all') continue;
     const toolName = operation.tool ?? name.replace('.', '_');
     const tool = ADAPTERS.get(toolName) ?? asTool(name as OperationName, operation);

@@ -6,6 +6,7 @@ import type { Host } from '../../platform/host.ts';
 import { newId } from '../../platform/ids.ts';
 import { operator } from '../../platform/operator.ts';
 import type { BreakerOpen } from '../../protocol/breakers.ts';
+import type { OverBudget } from '../../protocol/budgets.ts';
 import type { OperationName, OrganName } from '../../protocol/catalog.ts';
 import { AutonomicError, type Failure, failureOf, messageOf } from '../../protocol/errors.ts';
 import { parseJson } from '../../protocol/json.ts';
@@ -145,8 +146,8 @@ export class Answers {
     } catch (thrown) {
       // That a call of the organ's own never started says nothing about this one.
       const error = failureOf(thrown).code === 'never_started' ? signal?.reason : thrown;
-      const { problems, retryAfterMs } = error as BreakerOpen;
-      return { error: { ...failureOf(error), problems, retryAfterMs } };
+      const { problems, retryAfterMs, renewsAt } = error as BreakerOpen & OverBudget;
+      return { error: { ...failureOf(error), problems, retryAfterMs, renewsAt } };
     }
   }
 }

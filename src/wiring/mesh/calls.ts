@@ -5,6 +5,7 @@ import { sleep } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { newId } from '../../platform/ids.ts';
 import { BreakerOpen } from '../../protocol/breakers.ts';
+import { OverBudget } from '../../protocol/budgets.ts';
 import { operations, organOf } from '../../protocol/catalog.ts';
 import { AutonomicError, failureOf, messageOf } from '../../protocol/errors.ts';
 import type { CallContext } from '../../protocol/operation.ts';
@@ -70,7 +71,9 @@ export class Calls {
     for (let repeats = 0; ; repeats++) {
       const { output, error } = await this.#unlessClosed(this.#attempt(name, question, repeats > 0, signal));
       if (!error) return output;
-      const { hint = '', retryAfterMs = 0 } = error;
+      const { code, hint = '', retryAfterMs = 0, renewsAt } = error;
+      if (code === 'over_budget' || code === 'hibernating')
+        throw new OverBudget(code, error.message, { hint, renewsAt });
       if (error.code === 'breaker_open') throw new BreakerOpen(error.message, { hint, retryAfterMs });
       if (error.code !== 'closed') throw new AutonomicError(error.code, error.message, error);
       signal?.throwIfAborted();

@@ -28,7 +28,10 @@ export interface Telling {
 
 /** `secrets` names the variables whose values the caller keeps out of what it stores. */
 export type Question = { input: unknown; caller: Caller; id: string; secrets: string[] };
-export type Answer = { output?: unknown; error?: Failure & { problems?: Problem[]; retryAfterMs?: number } };
+export type Answer = {
+  output?: unknown;
+  error?: Failure & { problems?: Problem[]; retryAfterMs?: number; renewsAt?: number };
+};
 
 /** How long an organ holds a request while it works. */
 export const HOLD_MS = 1000;

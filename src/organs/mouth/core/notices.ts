@@ -21,7 +21,7 @@ const LONGEST_DETAIL = 2000;
 
 /** The events after which there may be something to say. A request that expires completes its node. */
 export const HEEDED =
-  /^(spine\.(wait\.opened|approval\.decided|(node|run)\.completed)|heart\.breaker\.opened|body\.organ\.crash_loop)$/;
+  /^(spine\.(wait\.opened|approval\.decided|(node|run)\.completed)|heart\.breaker\.opened|body\.organ\.crash_loop|healing\.case\.opened)$/;
 
 const NEEDS: Partial<Record<WaitView['kind'], string>> = {
   approval: 'waits for approval',
@@ -72,6 +72,10 @@ export function noticeOfEvent(event: Envelope): Notice | undefined {
   if (source === 'heart' && nameOf(event) === 'heart.breaker.opened') {
     const headline = `The breaker ${payload.breaker} has opened`;
     return { id, at, headline, detail: `${payload.cause}`, command: 'autonomic heart breakers' };
+  }
+  if (source === 'healing' && nameOf(event) === 'healing.case.opened') {
+    const headline = `The agent ${payload.agent_id} could not be repaired`;
+    return { id, at, headline, detail: `${payload.description}`, command: 'autonomic healing cases' };
   }
   if (source !== 'body' || nameOf(event) !== 'body.organ.crash_loop') return undefined;
   const detail = `${valueAt(payload, ['last_error', 'message']) ?? 'It gave no cause.'}`;

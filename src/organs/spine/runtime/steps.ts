@@ -183,9 +183,23 @@ async function call(job: Job, { name, input }: ActionOf<'call'>): Promise<Outcom
     });
   }
   const context = contextOf(job);
-  const keyed = operations.get(name)?.keyed && { id: key, caller: { ...context.caller, node: step.task.id } };
-  const output = (await host.call(name as OperationName, input as never, { ...context, ...keyed })) as Json;
+  const { keyed, metered } = operations.get(name) ?? {};
+  const caller = {
+    ...context.caller,
+    ...(keyed && { node: step.task.id }),
+    ...(metered && { payers: job.payers }),
+  };
+  const output = (await host.call(name as OperationName, input as never, {
+    ...context,
+    caller,
+    ...(keyed && { id: key }),
+  })) as Json;
+  if (metered) return { output, usage: (output as Outcome).usage };
   return { output, error: name === 'muscle.exec' ? commandFailure(output as CommandResult) : undefined };
+}
+
+function callsModels(action: Action): boolean {
+  return action.kind === 'model' || (action.kind === 'call' && operations.get(action.name)?.metered === true);
 }
 
 async function act(job: Job): Promise<Outcome> {
@@ -249,7 +263,7 @@ async function outcomeOf(job: Job): Promise<Outcome> {
   } catch (thrown) {
     const cause = job.halt.reason ?? thrown;
     const { code } = failureOf(cause);
-    const isUnpaid = cause instanceof OverBudget && (job.halt.reason || job.step.action.kind === 'model');
+    const isUnpaid = cause instanceof OverBudget && (job.halt.reason || callsModels(job.step.action));
     const isInterrupted = job.halt.reason && code === 'interrupted';
     if (isInterrupted && failureOf(thrown).code === 'never_started') throw thrown;
     if (isInterrupted || isUnpaid || code === 'outcome_unknown' || BLOCKING.has(code)) throw cause;
@@ -315,7 +329,7 @@ export async function performStep(
     void (limitMs !== undefined && alarms.push(clock.at(clock.now() + limitMs, timeOut)));
   const payers = payersOf(run, step);
   const isTimed = mayBeTimed(host, run, payers);
-  const config = isTimed || action.kind === 'model' ? host.latestConfig() : undefined;
+  const config = isTimed || callsModels(action) ? host.latestConfig() : undefined;
   const job = { host, run, step, halt, limitMs, onStart, payers, config };
   // A model call may first have to wait its turn at a budget.
   if (action.kind !== 'model') onStart();

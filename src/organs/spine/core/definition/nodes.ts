@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { operations } from '../../../../protocol/catalog.ts';
+import { operations, publicOperations } from '../../../../protocol/catalog.ts';
 import { isObject, type Json, type JsonObject } from '../../../../protocol/json.ts';
 import type { Operation } from '../../../../protocol/operation.ts';
 import { suggest } from '../../../../protocol/suggest.ts';
@@ -71,7 +71,9 @@ function checkCallable(
   const upstream = upstreamToolOf(name);
   const found = upstream && findTool(upstream, toolsOf);
   if (found) return 'message' in found ? void report(path, found.message, found.hint) : found;
-  const callable = [...operations].filter(([, operation]) => !operation.operatorOnly).map(([known]) => known);
+  const callable = [...publicOperations]
+    .filter(([, operation]) => !operation.operatorOnly)
+    .map(([known]) => known);
   return void report(
     path,
     `no operation or registered function is named "${name}"`,

@@ -50,8 +50,10 @@ export function applyFact(run: RunState, fact: Fact, at: number): void {
   if (!task) return;
 
   if (fact.type === 'approval.decided') task.approved = fact.approved;
-  if (fact.type === 'child.settled') charge(run, task, fact.usage);
-  if (fact.type === 'child.settled' || fact.type === 'step.finished') task.output = fact.output ?? null;
+  if (fact.type === 'child.settled' || fact.type === 'step.finished') {
+    charge(run, task, fact.usage);
+    task.output = fact.output ?? null;
+  }
   if (fact.type === 'step.finished' && fact.context) task.context = fact.context;
   if (fact.type === 'step.finished' && task.action?.kind === 'model' && !fact.error) {
     const reply = fact.output as ModelReply;

@@ -1,8 +1,8 @@
 import { Validator } from '@cfworker/json-schema';
 import { type Failure, invariant, messageOf } from '../../../../protocol/errors.ts';
-import { isObject, type Json, type JsonObject, parseJson, toJson } from '../../../../protocol/json.ts';
+import { isObject, type Json, type JsonObject, toJson } from '../../../../protocol/json.ts';
 import { findLoop } from '../../../../protocol/loops.ts';
-import type { ModelReply, ModelRequest, ToolCall } from '../../../../protocol/models.ts';
+import { jsonIn, type ModelReply, type ModelRequest, type ToolCall } from '../../../../protocol/models.ts';
 import type { NodeOf, Tool } from '../definition/types.ts';
 import { asText } from '../templates.ts';
 import { withContext } from './context.ts';
@@ -149,10 +149,7 @@ function read({ text, finish, regulated = [] }: ModelReply, schema: JsonObject |
     return { flaw, advice: 'Your reply was cut off. Give the whole of it again, but shorter.' };
   }
   if (!schema) return { output: { text } };
-  // A model that was only told the schema tends to wrap its answer in a code fence.
-  const output = [text, /```(?:json)?\s*\n([\s\S]*)```/.exec(text)?.[1] ?? '']
-    .map(parseJson)
-    .find((v) => v !== undefined);
+  const output = jsonIn(text);
   const fault = output === undefined ? 'it is not JSON' : misfits(output, schema);
   if (!fault) return { output: output ?? null };
   const flaw = { code: 'invalid_reply', message: `The reply does not fit the output schema: ${fault}` };

@@ -13,7 +13,7 @@ import type { Bundle } from '../definition/types.ts';
 // which is an effect that a runner performs, or a wait. Each step and wait takes the run's next ticket,
 // and a fact names the ticket it answers, so a late or doubled fact finds nothing to answer.
 
-export const JOURNAL_VERSION = 6;
+export const JOURNAL_VERSION = 7;
 
 /** Values by name, and beside them the names that stand for a secret, still as `env:NAME`. */
 export type Variables = { values: Record<string, string>; secrets: Record<string, string> };
@@ -83,6 +83,8 @@ export type Outcome = {
   output?: Json;
   /** What a prompt recalled. Each fact is stored apart, and reads as a remnant once it is erased. */
   context?: (Recalled | JsonObject)[];
+  /** What a child run or, since version 7, a metered operation spent. */
+  usage?: Usage;
   error?: Failure;
   /** Trying again would only fail again. */
   final?: true;
@@ -134,7 +136,7 @@ export type Fact =
   | { type: 'event.received'; event: Envelope }
   | { type: 'deadline.reached'; ticket: number }
   | { type: 'wait.lifted'; ticket: number }
-  | ({ type: 'child.settled'; ticket: number; usage?: Usage; worked_ms?: number } & Outcome)
+  | ({ type: 'child.settled'; ticket: number; worked_ms?: number } & Outcome)
   /** With no `result`, no lockfile had changed. */
   | { type: 'scan.finished'; ticket: number; result?: ScanResult }
   | ({ type: 'budget.raised'; limits: Limits } & Person)

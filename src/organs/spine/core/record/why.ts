@@ -95,6 +95,10 @@ function stepLinks(action: Action, outcome: Outcome): Link[] {
   }
   if (action.kind === 'call' && action.name === 'mouth.send' && isObject(output) && output.channel)
     return [['message', `${output.status} to ${output.channel} ${output.url ?? output.to}`, output]];
+  if (action.kind === 'call' && action.name.startsWith('healing.') && isObject(output) && output.summary) {
+    const { usage } = outcome;
+    return [['healing', `${output.summary}${usage ? ` (${formatUsage(usage)})` : ''}`, { usage }]];
+  }
   if (action.kind !== 'run' || !isObject(output)) {
     const status = action.kind === 'http' && isObject(output) ? `gave ${output.status}` : 'succeeded';
     return [[action.kind, `${what} ${error ? `failed: ${error.message}` : status}`, { error }]];

@@ -9,16 +9,16 @@ import {
   type Node,
   parseDocument,
 } from 'yaml';
-import type { Problem } from '../../../../protocol/errors.ts';
-import { isObject, type Json } from '../../../../protocol/json.ts';
-import type { Path } from '../../../../protocol/validation.ts';
-import { LIMITS } from '../../../../protocol/workflow.ts';
+import type { Problem } from './errors.ts';
+import { isObject, type Json } from './json.ts';
+import type { Path } from './validation.ts';
+import { LIMITS } from './workflow.ts';
 
 const BARE_SCHEDULE = /(?<=\b(?:schedule|cron): {1,9})[*@](?:[\w*/ ?-]|,(?! )){0,200}/;
 
 type Position = Pick<Problem, 'line' | 'column'>;
 
-/** A workflow as written. */
+/** A workflow or an agent as written. */
 export interface Source {
   /** What problems call it. */
   file: string;
@@ -133,7 +133,7 @@ export function parseSource(text: string, file: string): Source {
     ...at(pos[0]),
     message:
       code === 'MULTIPLE_DOCS'
-        ? 'a file holds one workflow, but a second YAML document starts here'
+        ? 'a file holds one definition, but a second YAML document starts here'
         : message,
     ...(text.slice(text.lastIndexOf('\n', pos[0]), pos[0] + 3).includes('${{') && {
       hint: 'Put quotes around a value that holds ${{ }}.',

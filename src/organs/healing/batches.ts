@@ -1,0 +1,66 @@
+import { newId } from '../../platform/ids.ts';
+import { AutonomicError } from '../../protocol/errors.ts';
+import type { Caller } from '../../protocol/operation.ts';
+import type { Clinic } from './clinic.ts';
+
+// An agent's turns are audited in batches, one at a time. A batch has the id of the run that audits it.
+
+const MOST_TURNS = 200;
+/** How long turns wait whose judge could not be reached. */
+const AGAIN_MS = 60_000;
+
+/** It is open until it has a summary. */
+export type Batch = { agent: string; id: string; first_turn: number; summary: string | null };
+
+/** Which turns to take: those up to the number `last` that are due `by` this time. */
+export type Reach = { last: number; by: number };
+
+/** Puts waiting turns into batches, and gives all that are open. */
+export function openBatches({ db }: Clinic, { last, by }: Reach): Batch[] {
+  const due =
+    "FROM turns INDEXED BY turns_due WHERE audit = 'due' AND agent = ?1 AND n <= ?2 AND due_at <= ?3";
+  const firstOf = (agent: string): number | undefined =>
+    db.get('SELECT 1 FROM batches WHERE agent = ? AND summary IS NULL', agent)
+      ? undefined
+      : db.get<{ n: number }>(`SELECT n ${due} LIMIT 1`, agent, last, by)?.n;
+  for (const { id: agent } of db.all<{ id: string }>('SELECT id FROM agents')) {
+    if (firstOf(agent) === undefined) continue;
+    db.transaction(() => {
+      // Another process may have got there first.
+      const [first, id] = [firstOf(agent), newId()];
+      if (first === undefined) return;
+      db.run('INSERT OR REPLACE INTO batches VALUES (?, ?, ?, NULL)', agent, id, first);
+      db.run(
+        `UPDATE turns SET batch = ?4 WHERE n IN (SELECT n ${due} LIMIT ${MOST_TURNS})`,
+        agent,
+        last,
+        by,
+        id,
+      );
+    });
+  }
+  return db.all('SELECT * FROM batches WHERE summary IS NULL AND first_turn <= ?', last);
+}
+
+/** One that was closed and replaced has nothing left to do. */
+export function batchOf({ db }: Clinic, id: string, caller: Caller): Batch {
+  if (caller.run !== id)
+    throw new AutonomicError('forbidden', `Only its own run may work on the audit ${id}`);
+  return (
+    db.get<Batch>('SELECT * FROM batches WHERE id = ?', id) ?? {
+      agent: '',
+      id,
+      first_turn: 0,
+      summary: 'This was done before',
+    }
+  );
+}
+
+export function closeBatch({ host, db }: Clinic, id: string, summary: string): void {
+  db.run(
+    "UPDATE turns SET batch = NULL, due_at = iif(audit = 'due', ?, 0) WHERE batch = ?",
+    host.clock.now() + AGAIN_MS,
+    id,
+  );
+  db.run('UPDATE batches SET summary = ? WHERE id = ?', summary, id);
+}

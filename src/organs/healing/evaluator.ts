@@ -1,0 +1,102 @@
+import type { Agent } from '../../protocol/chat-agents.ts';
+import { type Backend, eachOf } from './backend.ts';
+import {
+  faultOnFailure,
+  type Pair,
+  type Ruling,
+  regressionsIn,
+  ruleOnPast,
+  spread,
+} from './core/evaluation.ts';
+import { findingOn, rulesOf } from './core/judging.ts';
+import { type Patch, patched } from './core/patch.ts';
+import { readVariations, variationsRequest } from './core/refining.ts';
+import { type Repair, withLatest } from './core/repair.ts';
+import { baseline, type Sample, sampleOf, tryOut } from './trials.ts';
+import type { Turn } from './turns.ts';
+
+/** Many users say the same, so more turns are read than are needed. */
+const OVERDRAW = 10;
+
+/** Other chats than the one that the refiner saw: failures of this rule, sound ones, and failures of each other rule. */
+function pastOf(backend: Backend, agent: Agent, seen: Turn, key: string, most: number): Sample[] {
+  const { turns } = backend.clinic;
+  const failures = (rule: string): Turn[] => turns.failuresBeside(seen, rule, OVERDRAW * most);
+  const others = rulesOf(agent.auditor_rules).filter((rule) => rule.key !== key);
+  const ofOtherRules = spread(
+    others.map((rule) => failures(rule.key)),
+    seen.user_message,
+    most,
+  );
+  const groups = [failures(key), turns.soundBeside(seen, OVERDRAW * most), ofOtherRules];
+  return spread(groups, seen.user_message, most).map((turn) => sampleOf(backend, turn));
+}
+
+async function variationsOf(
+  backend: Backend,
+  { id, variations }: Repair,
+  agent: Agent,
+  seen: Sample,
+): Promise<Sample[]> {
+  const messages = variations ?? readVariations(await backend.ask(agent, variationsRequest(seen)), seen);
+  if (!variations) backend.clinic.repairs.update(id, (stored) => ({ ...stored, variations: messages }));
+  return messages.map((user_message) => ({
+    ...seen,
+    user_message,
+    id: `${seen.id} ${user_message}`,
+    answered: undefined,
+  }));
+}
+
+async function rule(backend: Backend, repair: Repair, base: number, patch: Patch): Promise<Ruling> {
+  const { agents, turns } = backend.clinic;
+  const agent = agents.definition(repair.agent_id, base);
+  const candidate = patched(agent, patch);
+  const [turn, target] = [
+    turns.get(repair.turn),
+    rulesOf(agent.auditor_rules).find(({ key }) => key === repair.key),
+  ];
+  if (!turn || !target) return { passed: false, reason: 'The conversation was forgotten' };
+
+  async function compare(sample: Sample): Promise<Pair> {
+    const before = await baseline(backend, repair.id, agent, base, sample);
+    const after = await tryOut(backend, repair.id, candidate, sample);
+    // A model that samples breaks any rule now and then, so a regression must show twice.
+    const isInDoubt = agent.temperature !== 0 && regressionsIn({ before, after }).length > 0;
+    return {
+      before,
+      after: isInDoubt ? await tryOut(backend, repair.id, candidate, sample, { again: true }) : after,
+    };
+  }
+
+  const seen = sampleOf(backend, turn);
+  const fault = faultOnFailure(await compare(seen), target, rulesOf(agent.evaluator_rubric));
+  if (fault) return { passed: false, reason: fault };
+
+  const most = agents.settings(agent).past_conversations;
+  const pairs = await eachOf(pastOf(backend, agent, turn, target.key, most), compare);
+  const ruling = ruleOnPast(pairs, target);
+  if (
+    most === 0 ||
+    !ruling.passed ||
+    pairs.some(({ before }) => findingOn(before, target.key)?.verdict === 'fail')
+  )
+    return ruling;
+  return ruleOnPast(
+    [...pairs, ...(await eachOf(await variationsOf(backend, repair, agent, seen), compare))],
+    target,
+  );
+}
+
+/** Settles the latest attempt, if that is open. */
+export async function evaluate(backend: Backend, repair: Repair): Promise<Repair> {
+  const { host, repairs } = backend.clinic;
+  const { outcome, base = 0, patch, number } = repair.attempts.at(-1) ?? {};
+  if (repair.status !== 'running' || outcome !== 'open' || !patch) return repair;
+  const startedAt = host.clock.now();
+  const { passed, reason } = await rule(backend, repair, base, patch);
+  backend.took(host.clock.now() - startedAt, { candidate_id: `${repair.id}-${number}` });
+  return repairs.update(repair.id, (stored) =>
+    withLatest(stored, { outcome: passed ? 'passed' : 'failed', reason }),
+  );
+}

@@ -1,0 +1,113 @@
+import { newId } from '../../platform/ids.ts';
+import { count } from '../../protocol/count.ts';
+import type { Caller } from '../../protocol/operation.ts';
+import { batchOf, closeBatch } from './batches.ts';
+import type { Clinic } from './clinic.ts';
+import { type Finding, rulesOf, verdictOf } from './core/judging.ts';
+import { type Repair, setBack } from './core/repair.ts';
+import { worsening } from './core/watch.ts';
+import { promote, rollBack } from './releases.ts';
+import type { Turn } from './turns.ts';
+
+/** The most audits of each version that a comparison reads. */
+const COMPARED_TURNS = 1000;
+
+function watch(clinic: Clinic, agent_id: string): string | undefined {
+  const { agents, turns } = clinic;
+  const { watched } = agents.standing(agent_id);
+  if (watched === null) return undefined;
+  const agent = agents.definition(agent_id, watched);
+  const base = agents.version(agent_id, watched).base ?? watched;
+  const [before = [], after = []] = [base, watched].map((version) =>
+    turns.judgements(agent_id, version, COMPARED_TURNS),
+  );
+  const worse = worsening(rulesOf(agent.auditor_rules), before, after);
+  if (worse) {
+    rollBack(
+      clinic,
+      agent_id,
+      base,
+      (repair) => setBack(repair, `Deployed as v${watched}, and rolled back: ${worse}`),
+      worse,
+    );
+    return `Rolled back v${watched} to v${base}: ${worse}`;
+  }
+  const judged = after.filter((judgement) => verdictOf(judgement) !== 'unknown').length;
+  if (judged < agents.settings(agent).watch_turns) return undefined;
+  promote(clinic, agent_id);
+  return `v${watched} stays, as its ${count(judged, 'live turn')} were no worse`;
+}
+
+/** Counts a failure towards the one repair of its rule. Gives that repair if the failure has set it going. */
+function attend(
+  { host, agents, repairs }: Clinic,
+  turn: Turn,
+  { key, rule, reason }: Finding,
+  audit_run: string,
+): Repair | undefined {
+  const { active, watched, share } = agents.standing(turn.agent);
+  const failure = {
+    turn: turn.id,
+    chat_id: turn.chat,
+    failure_reason: reason,
+    audit_run,
+    variations: undefined,
+  };
+  const known = repairs.latestOf(turn.agent, key);
+  const fixedIn = known?.status === 'deployed' ? known.attempts.at(-1)?.version : undefined;
+  const counted = known && { ...known, failures: known.failures + 1 };
+  if (counted && fixedIn === turn.version && fixedIn === watched && share === null)
+    return repairs.save(
+      setBack({ ...counted, ...failure }, `Deployed as v${fixedIn}, which broke the rule again`),
+    );
+
+  const isInHand = known?.status === 'queued' || known?.status === 'running' || known?.status === 'escalated';
+  // A late audit of an earlier version, or the other side of a canary, tells nothing new.
+  const isFixed = fixedIn !== undefined && (turn.version < fixedIn || fixedIn === watched);
+  if (counted && (isInHand || isFixed)) return void repairs.save(counted);
+
+  const isOfThePast = turn.version > active || agents.version(turn.agent, turn.version).rolled_back;
+  if (isOfThePast || !rulesOf(agents.definition(turn.agent).auditor_rules).some((each) => each.key === key))
+    return undefined;
+  const opened_at = new Date(host.clock.now()).toISOString();
+  return repairs.save({
+    id: newId(),
+    agent_id: turn.agent,
+    key,
+    rule,
+    ...failure,
+    failures: 1,
+    status: 'queued',
+    opened_at,
+    attempts: [],
+  });
+}
+
+/** Acts on a batch's verdicts, all at once or not at all, and says what it did. */
+export function triage(clinic: Clinic, batch: string, caller: Caller): string {
+  const { host, db, turns } = clinic;
+  return db.transaction(() => {
+    const { agent, summary: earlier } = batchOf(clinic, batch, caller);
+    if (earlier !== null) return earlier;
+    const all = turns.ofBatch(batch);
+    const outcome = watch(clinic, agent);
+    const started = all.flatMap((turn) =>
+      (turn.judgement?.findings ?? []).flatMap(
+        (finding) => (finding.verdict === 'fail' && attend(clinic, turn, finding, batch)) || [],
+      ),
+    );
+    const left = all.filter(({ audit }) => audit === 'due').length;
+    const news = [
+      outcome,
+      ...started.map(
+        ({ id, rule, status }) =>
+          `${status === 'escalated' ? 'Opened the case' : 'Handed to the refiner as repair'} ${id}: "${rule}"`,
+      ),
+      left > 0 && `${count(left, 'turn')} will be audited later`,
+    ].filter(Boolean);
+    const summary = news.join('. ') || 'Nothing new to act on';
+    closeBatch(clinic, batch, summary);
+    if (news.length > 0) host.telemetry.log('auditor', 'warning', summary, { agent_id: agent, run: batch });
+    return summary;
+  });
+}
