@@ -39,6 +39,7 @@ const { metafile } = await build({
     index: 'src/index.ts',
     middleware: 'src/middleware.ts',
     microvm: 'src/organs/muscle/firecracker/launcher.ts',
+    exporter: 'src/platform/telemetry/exporter.ts',
     embedder: 'src/organs/brain/embedding/onnx-process.ts',
   },
   outdir: 'dist',
@@ -58,7 +59,21 @@ const { metafile } = await build({
 for (const file of ['ort-wasm-simd-threaded.mjs', 'ort-wasm-simd-threaded.wasm'])
   copyFileSync(join('node_modules/onnxruntime-web/dist', file), join('dist', file));
 
-const inputs = [...Object.keys(metafile.inputs), ...(await buildCommand(external))];
+const web = await build({
+  entryPoints: ['web/main.tsx', 'web/index.html', 'web/icon.svg'],
+  outdir: 'dist/web',
+  loader: { '.html': 'copy', '.svg': 'copy' },
+  bundle: true,
+  minify: true,
+  format: 'esm',
+  metafile: true,
+});
+
+const inputs = [
+  ...Object.keys(metafile.inputs),
+  ...Object.keys(web.metafile.inputs),
+  ...(await buildCommand(external)),
+];
 writeFileSync('dist/THIRD-PARTY-LICENSES.txt', licences(inputs));
 
 const aliases = Object.values(manifest.bin).filter((path) => path !== manifest.bin.autonomic);

@@ -17,12 +17,13 @@ const PROGRAMS = {
   '/sbin/mke2fs': 'e2fsprogs',
 };
 
-/** What only the tests run, inside the sandbox. */
+/** What only the tests run. */
 const TEST_PROGRAMS = {
   '/usr/bin/python3': 'python3',
   cc: 'build-essential',
   // Root's tests also run it as another user, who cannot reach a rustup in root's home folder.
   [isRoot ? '/usr/bin/cargo' : 'cargo']: 'cargo',
+  chromium: 'chromium',
   curl: 'curl',
   go: 'golang-go',
   strace: 'strace',

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { DatabaseSync } from '@photostructure/sqlite';
 import { describe, expect, test } from 'vitest';
 import { systemClock } from '../src/platform/clock.ts';
-import { formatUsd } from '../src/protocol/budgets.ts';
+import { formatUsd } from '../src/protocol/units.ts';
 import { governedModel } from './support/governed-model.ts';
 import { project, until } from './support/project.ts';
 

@@ -138,7 +138,8 @@ async function measure(url, agent) {
 
 const queue = AGENTS.filter(({ agent_id }) => only.length === 0 || only.includes(agent_id)).values();
 const lanes = Array.from({ length: slots }, async (_, slot) => {
-  const [url, rows] = [await slotProxy(slot), []];
+  const url = await slotProxy(slot);
+  const rows = [];
   for (const agent of queue) rows.push(...(await measure(url, agent)));
   return rows;
 });

@@ -3,6 +3,7 @@ import { capKeys } from '../protocol/budgets.ts';
 import { healingSettings } from '../protocol/chat-agents.ts';
 import { TIERS, thresholdSettings } from '../protocol/homeostasis.ts';
 import { policySettings } from '../protocol/immune.ts';
+import { SIGNALS } from '../protocol/metrics.ts';
 import { microvmSettings } from '../protocol/microvm.ts';
 import { mouthSettings } from '../protocol/mouth.ts';
 import { sandboxKind } from '../protocol/muscle.ts';
@@ -137,6 +138,7 @@ export const configSchema = z.strictObject({
   healing: table({ ...healingSettings, server }),
   telemetry: table({
     otlp_endpoint: webAddress.optional(),
+    otlp_signals: z.array(z.enum(SIGNALS)).default([...SIGNALS]),
     otlp_headers: z.record(z.string(), z.string()).default({}),
   }),
   datadog: table({

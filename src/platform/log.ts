@@ -25,7 +25,12 @@ function rotate(files: readonly string[]): void {
 }
 
 /** Adds a line to logs/<organ>.log, where both the organ and body write. */
-export function log(host: Host, organ: string, level: LogLine['level'], text: string): void {
+export function writeLog(
+  host: Pick<Host, 'home' | 'clock' | 'secrets'>,
+  organ: string,
+  level: LogLine['level'],
+  text: string,
+): void {
   const at = new Date(host.clock.now()).toISOString();
   const message = host.secrets.redact(text).slice(0, LONGEST_MESSAGE);
   try {
@@ -36,6 +41,12 @@ export function log(host: Host, organ: string, level: LogLine['level'], text: st
   } catch {
     // A full disk costs the line, and not the organ.
   }
+}
+
+/** The same, and exported too. */
+export function log(host: Host, organ: string, level: LogLine['level'], text: string): void {
+  writeLog(host, organ, level, text);
+  host.telemetry.log(organ, level, text.slice(0, LONGEST_MESSAGE));
 }
 
 interface LogFile {

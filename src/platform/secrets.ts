@@ -1,3 +1,4 @@
+import { SECRET_REFERENCE } from '../protocol/credentials.ts';
 import { AutonomicError } from '../protocol/errors.ts';
 import type { Json } from '../protocol/json.ts';
 import { withoutSecretShapes } from './secret-shapes.ts';
@@ -59,6 +60,11 @@ export class Secrets {
     throw new AutonomicError('missing_secret', `The environment variable ${name} is not set`, {
       hint: `Set it first: export ${name}=...`,
     });
+  }
+
+  /** As `reveal`, and also for `Bearer env:NAME`. */
+  revealWithin(text: string): string {
+    return text.replace(SECRET_REFERENCE, (_, scheme = '', name) => scheme + this.reveal(name));
   }
 
   /** As `redact`, and also takes out what only looks like a secret. It is for text that is kept for good. */

@@ -81,6 +81,20 @@ export const bodyOperations = {
     output: z.object({ ok: z.boolean(), checks: z.array(checkup) }),
     exitCode: (result) => (result.ok ? EXIT.done : EXIT.failed),
   }),
+  'body.datadog': operation({
+    description: 'Create or update the dashboard, the monitors and the SLO in Datadog',
+    effect: 'external',
+    operatorOnly: true,
+    local: true,
+    command: 'datadog',
+    input: z.strictObject({}),
+    output: z.lazy(() =>
+      z.object({
+        made: z.array(z.object({ kind: z.string(), name: z.string(), id: z.string(), created: z.boolean() })),
+        url: z.string().describe("The dashboard's"),
+      }),
+    ),
+  }),
   'body.start': operation({
     description: 'Start the mesh, a supervised process for each organ, and wait until it is ready',
     effect: 'external',

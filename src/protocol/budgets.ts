@@ -1,10 +1,6 @@
 import * as z from 'zod';
-import { count } from './count.ts';
-import { formatDuration } from './duration.ts';
 import { AutonomicError } from './errors.ts';
-
-export const UNITS = ['usd', 'tokens', 'minutes'] as const;
-export type Unit = (typeof UNITS)[number];
+import { formatAmount, UNITS, type Unit } from './units.ts';
 
 /** Money is counted in whole billionths of a dollar, which are exact up to nine times this. */
 export const MOST_USD = 1_000_000;
@@ -65,17 +61,6 @@ export class OverBudget extends AutonomicError {
     super(code, message, more);
     this.renewsAt = more.renewsAt;
   }
-}
-
-export function formatUsd(dollars: number): string {
-  const size = Math.abs(dollars);
-  const decimals = size === 0 ? 2 : Math.min(9, Math.max(2, 2 - Math.floor(Math.log10(size))));
-  return `${dollars < 0 ? '-' : ''}$${size.toFixed(decimals).replace(/(\.\d\d\d*?)0+$/, '$1')}`;
-}
-
-export function formatAmount(amount: number, unit: Unit): string {
-  if (unit === 'usd') return formatUsd(amount);
-  return unit === 'tokens' ? count(amount, 'token') : formatDuration(amount * 60_000);
 }
 
 export function formatLimits(given: Limits): string {

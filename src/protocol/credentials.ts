@@ -16,6 +16,9 @@ export const HOME_CREDENTIALS = `
   .trim()
   .split(/\s+/);
 
+/** An `env` or header value, as written in a file, that names a secret: `env:TOKEN` or `Bearer env:TOKEN`. */
+export const SECRET_REFERENCE = /^(\w+ )?(env:[A-Za-z_]\w*)$/;
+
 /** How the name of a secret ends, as the source of a regular expression. */
 export const SECRET_KINDS =
   'SECRETS?|TOKEN|PASSWORD|PASSWD|PASSPHRASE|CREDENTIALS|(?:API|ACCESS|PRIVATE|SECRET)[-_ ]?KEY';

@@ -1,6 +1,6 @@
 import * as z from 'zod';
+import { UNIT_MS } from './units.ts';
 
-const UNIT_MS = { w: 604_800_000, d: 86_400_000, h: 3_600_000, m: 60_000, s: 1000, ms: 1 } as const;
 const PART = /(\d+(?:\.\d+)?) ?(ms|[smhdw])/g;
 const LONGEST_MS = 520 * UNIT_MS.w;
 const HELP = 'must be a duration with a unit, such as 500ms, 30s, 10m, 1h30m, 7d or 2w';
@@ -18,13 +18,3 @@ export const duration = z
   .regex(new RegExp(`^(${PART.source} ?)+$`), HELP)
   .transform(toMs)
   .refine((ms) => ms <= LONGEST_MS, 'must be at most 520w');
-
-/** The two largest units: `1h 5m`, `2.3s`, `40ms`. */
-export function formatDuration(ms: number): string {
-  if (ms < UNIT_MS.s) return `${Math.round(ms)}ms`;
-  if (ms < UNIT_MS.m) return `${Math.floor(ms / 100) / 10}s`;
-  const [large, small] =
-    ms < UNIT_MS.h ? (['m', 's'] as const) : ms < UNIT_MS.d ? (['h', 'm'] as const) : (['d', 'h'] as const);
-  const rest = Math.floor((ms % UNIT_MS[large]) / UNIT_MS[small]);
-  return `${Math.floor(ms / UNIT_MS[large])}${large}${rest ? ` ${rest}${small}` : ''}`;
-}

@@ -1,6 +1,7 @@
 import * as z from 'zod';
-import { agentName, UNITS, usd } from './budgets.ts';
+import { agentName, usd } from './budgets.ts';
 import { operation } from './operation.ts';
+import { UNITS } from './units.ts';
 
 const spend = z.lazy(() =>
   z.object({

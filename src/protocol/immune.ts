@@ -28,7 +28,30 @@ const change = z.object({
 });
 export type Change = z.output<typeof change>;
 
+const blockedCommand = z.lazy(() =>
+  z.object({
+    at: z.string(),
+    command: z.string(),
+    cwd: z.string().optional(),
+    verdict: finding.shape.verdict,
+    by: z.string().describe('The editor, workflow or user whose command it was'),
+    run: z.string().optional(),
+    findings: z.array(finding.pick({ rule: true, message: true })),
+  }),
+);
+export type BlockedCommand = z.output<typeof blockedCommand>;
+
 export const immuneOperations = {
+  'immune.blocked': operation({
+    description:
+      "List the commands that the guard denied or asked about, in muscle and in the editors' hooks",
+    effect: 'read',
+    operatorOnly: true,
+    input: z.strictObject({ limit: z.int().positive().max(1000).default(50).describe('The most to list') }),
+    output: z.lazy(() =>
+      z.object({ commands: z.array(blockedCommand).describe('Newest first'), more: z.boolean() }),
+    ),
+  }),
   'immune.check': operation({
     description: 'Judge a shell command without running it',
     effect: 'read',

@@ -38,6 +38,7 @@ const selection = {
   scope: scope.optional().describe('Only facts of this scope'),
   scope_key: scopeKey.optional().describe('Only facts of this project or package, as a list shows it'),
 };
+const all = z.boolean().default(false).describe('Of every project. For the operator only');
 const dry_run = z.boolean().default(false).describe('Only say what would be removed');
 
 const time = z.int().describe('Milliseconds since 1970');
@@ -103,6 +104,7 @@ export const memoryOperations = {
         .describe('Fit the facts into this many tokens. Default: 2000 for an agent, and else no limit'),
       as_of,
       ...here,
+      all,
     }),
     output: z.lazy(() =>
       z.object({
@@ -123,7 +125,7 @@ export const memoryOperations = {
       ...selection,
       as_of,
       history: z.boolean().default(false).describe('Also facts that are superseded, expired or not yet true'),
-      all: z.boolean().default(false).describe('Of every project. For the operator only'),
+      all,
     }),
     output: z.lazy(() =>
       z.object({

@@ -47,6 +47,9 @@ export const METRICS = {
 } as const satisfies Record<string, Metric>;
 export type MetricName = keyof typeof METRICS;
 
+export const SIGNALS = ['traces', 'metrics', 'logs'] as const;
+export type Signal = (typeof SIGNALS)[number];
+
 export type Tags = Record<string, string>;
 
 export const metricRows = z.array(
@@ -58,3 +61,6 @@ export const metricRows = z.array(
   }),
 );
 export type MetricRow = z.output<typeof metricRows>[number];
+
+/** A span, by the ids that OpenTelemetry gives it. */
+export type SpanLink = { trace: string; id: string };

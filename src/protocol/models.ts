@@ -1,7 +1,8 @@
 import * as z from 'zod';
-import { formatUsd, type Spender } from './budgets.ts';
+import type { Spender } from './budgets.ts';
 import { AutonomicError } from './errors.ts';
 import { type Json, type JsonObject, parseJson } from './json.ts';
+import { formatUsd } from './units.ts';
 
 export const usage = z.object({
   input_tokens: z.int().describe('All input, cached or not'),
@@ -66,6 +67,8 @@ export interface ModelRequest {
   /** The JSON Schema that the answer should fit. The caller checks that it does. */
   schema?: JsonObject;
   spender: Spender;
+  /** The id of a chat, for its traces. */
+  conversation?: string;
   maxTokens?: number;
   temperature?: number;
   /** When the caller's signal will end the call, at the latest. Default: 10 minutes. */

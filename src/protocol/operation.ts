@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import type { Spender } from './budgets.ts';
 import type { ExitCode } from './errors.ts';
+import type { SpanLink } from './metrics.ts';
 
 /** The one definition of an operation. Its command, its `call:` and its reference page derive from this. */
 export interface Operation<Input extends z.ZodObject = z.ZodObject, Output extends z.ZodType = z.ZodType> {
@@ -79,7 +80,7 @@ export interface Caller {
    */
   kind: 'operator' | 'workflow' | 'agent';
   name: string;
-  via: 'cli' | 'terminal' | 'library' | 'http' | 'bus' | 'workflow' | 'mcp' | 'hook' | 'slack';
+  via: 'cli' | 'terminal' | 'library' | 'http' | 'bus' | 'workflow' | 'mcp' | 'hook' | 'slack' | 'console';
   /** The organ that makes the call on its own account. It is the source of an event that the call emits. */
   organ?: string;
   /**
@@ -93,6 +94,8 @@ export interface Caller {
   node?: string;
   /** Who pays, if the operation is `metered`. */
   payers?: Spender;
+  /** In a mesh, the span that the call is made in. */
+  span?: SpanLink;
   /** A person saw exactly this input and agreed to it, which answers the guard's `ask`. */
   approved?: boolean;
 }

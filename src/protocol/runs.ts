@@ -38,7 +38,7 @@ const nodeView = z.object({
 });
 export type NodeView = z.output<typeof nodeView>;
 
-const waitView = z.object({
+export const waitView = z.object({
   kind: z.enum(['approval', 'unknown', 'event', 'retry', 'turn', 'blocked', 'budget']),
   node: z.string().optional().describe('As `approve` and `resolve` take it: `ship`, `ship[2]`, `child/ship`'),
   request: z.string().describe('Names this one wait, and no later one of the same node'),
@@ -47,6 +47,11 @@ const waitView = z.object({
   deadline: time.optional(),
 });
 export type WaitView = z.output<typeof waitView>;
+
+/** One that is blocked until a deadline goes on by itself. */
+export function needsPerson({ kind, deadline }: WaitView): boolean {
+  return kind === 'approval' || kind === 'unknown' || kind === 'budget' || (kind === 'blocked' && !deadline);
+}
 
 export const runSummary = z.object({
   id: z.string(),

@@ -5,7 +5,7 @@ import { EXIT, type ExitCode } from './errors.ts';
 import { eventName, eventPage } from './events.ts';
 import { pastRuns, unreadRuns, verdict } from './immune.ts';
 import { operation } from './operation.ts';
-import { cause, type RunView, runStatus, runSummary, runView, snapshot } from './runs.ts';
+import { cause, type RunView, runStatus, runSummary, runView, snapshot, waitView } from './runs.ts';
 import { pruneOperation } from './upkeep.ts';
 
 const workflow = z
@@ -237,9 +237,53 @@ export const spineOperations = {
     input: z.strictObject({
       status: runStatus.optional().describe('Only runs with this status'),
       children: z.boolean().optional().describe('Child runs too'),
+      search: z
+        .string()
+        .max(200)
+        .optional()
+        .describe("Only runs that have this in their workflow's name, or begin their id with it"),
+      before: z.string().optional().describe('Only runs that are older than this one'),
       limit: z.int().positive().default(1000).describe('How many at most'),
     }),
     output: z.object({ runs: z.array(runSummary), more: z.boolean() }),
+  }),
+  'spine.overview': operation({
+    description: 'Count the runs by their status, and list what waits for a person',
+    effect: 'read',
+    operatorOnly: true,
+    input: z.strictObject({ limit: z.int().min(0).max(1000).default(50).describe('The most waits to list') }),
+    output: z.lazy(() =>
+      z.object({
+        counts: z.record(runStatus, z.int()),
+        waits: z.array(waitView.extend({ run: z.string(), workflow: z.string() })),
+        more: z.boolean().describe('Not every waiting run was read'),
+      }),
+    ),
+  }),
+  'spine.inspect': operation({
+    description: "Give a run's graph, and the input of each node",
+    effect: 'read',
+    operatorOnly: true,
+    positional: ['run'],
+    input: z.strictObject({ run }),
+    output: z.lazy(() =>
+      z.object({
+        id: z.string(),
+        inputs: jsonObject,
+        nodes: z.array(
+          z.object({
+            id: z.string(),
+            kind: z.string(),
+            needs: z.array(z.string()),
+            final: z.boolean().describe('It is listed under `finally`'),
+            description: z.string().optional(),
+            input: json.describe(
+              "Its latest round's, or a list for its first 100 items. null until it starts",
+            ),
+          }),
+        ),
+      }),
+    ),
   }),
   'spine.show': operation({
     description: 'Show a run and its nodes. For the operator, this also settles deadlines that have passed',

@@ -23,9 +23,6 @@ export const LIMITS = {
   payloadBytes: 16 << 20,
 } as const;
 
-/** An `env` or header value, as written in the file, that names a secret: `env:TOKEN` or `Bearer env:TOKEN`. */
-export const SECRET_REFERENCE = /^(\w+ )?(env:[A-Za-z_]\w*)$/;
-
 export const nodeId = z
   .string()
   .regex(/^[A-Za-z][\w-]{0,99}$/, 'an id starts with a letter, and has up to 100 letters, digits, _ and -');

@@ -3,6 +3,7 @@ import { followConfig, loadConfig } from '../platform/config.ts';
 import { findHome } from '../platform/home.ts';
 import type { Host, Organ } from '../platform/host.ts';
 import { Secrets } from '../platform/secrets.ts';
+import { Telemetry } from '../platform/telemetry/telemetry.ts';
 import { type Call, type OrganName, operations, organOf } from '../protocol/catalog.ts';
 import { AutonomicError } from '../protocol/errors.ts';
 import type { Functions } from '../protocol/functions.ts';
@@ -11,6 +12,7 @@ import type { JsonObject } from '../protocol/json.ts';
 import { type CallContext, isOpenTo } from '../protocol/operation.ts';
 import { suggest } from '../protocol/suggest.ts';
 import { check, describeFaults } from '../protocol/validation.ts';
+import { traceCall } from './tracing.ts';
 
 /** What a surface needs of a wiring. */
 export interface Wiring {
@@ -122,10 +124,18 @@ export function hostOrgans(options: Options, place: Place): Hosted {
   async function dispatch(name: string, input: unknown, context: CallContext): Promise<unknown> {
     if (closing) throw new AutonomicError('closed', `Cannot call ${name} after close()`);
     const request = admit(name, input, context);
-    const forwarded = place.forward?.(name, input, context);
+    const { telemetry } = host;
+    const span = place.forward && telemetry.isOn ? telemetry.here() : undefined;
+    const forwarded = place.forward?.(
+      name,
+      input,
+      span ? { ...context, caller: { ...context.caller, span } } : context,
+    );
     if (forwarded) return forwarded;
-    const handlers = (await organ(organOf(name))).handlers as Record<string, Handler>;
-    return handlers[name]?.(request, context);
+    return traceCall(telemetry, name, context.caller, async () => {
+      const handlers = (await organ(organOf(name))).handlers as Record<string, Handler>;
+      return handlers[name]?.(request, context);
+    });
   }
 
   function call(name: string, input: unknown, context: CallContext): Promise<unknown> {
@@ -141,11 +151,16 @@ export function hostOrgans(options: Options, place: Place): Hosted {
     await Promise.allSettled(calls);
     await place.beforeDispose?.();
     await Promise.all(all.map((each) => each.dispose?.()));
-    await place.afterDispose?.();
+    await Promise.all([place.afterDispose?.(), host.telemetry.close()]);
   }
   const close = (): Promise<void> => (closing ??= release());
 
-  const warn = place.mode === 'command' ? options.warn : sparingly(options.warn);
+  function say(message: string): void {
+    options.warn(message);
+    // In a mesh a warning goes to the organ's log, which is exported.
+    if (place.mode !== 'mesh') host.telemetry.log(undefined, 'warning', message);
+  }
+  const warn = place.mode === 'command' ? say : sparingly(say);
   const host: Host = {
     home: findHome(options.home),
     mode: place.mode,
@@ -157,7 +172,7 @@ export function hostOrgans(options: Options, place: Place): Hosted {
     governor: async () => (await organ('heart')).governor as Governor,
     models: once(async () => (await import('../platform/models/gateway.ts')).createGateway(host)),
     call: call as Call,
-    telemetry: { measure() {}, log() {} },
+    telemetry: new Telemetry(() => host),
     bus: place.bus,
     caughtUp: place.caughtUp,
     taken: place.taken,

@@ -15,6 +15,7 @@ import { formatUsage } from '../../protocol/models.ts';
 import type { CallContext } from '../../protocol/operation.ts';
 import { quote } from '../../protocol/shell.ts';
 import { meshStatus } from './status.ts';
+import { exporterTrials } from './telemetry-checks.ts';
 
 type Finding = Omit<Checkup, 'name'>;
 
@@ -209,6 +210,16 @@ export async function examine(host: Host, context: CallContext): Promise<Checkup
     checks: [{ name: 'mouth', status: 'failed' as const, detail: messageOf(error) }],
   }));
   checks.push(...mouth.checks);
+
+  for (const [name, trial] of exporterTrials(host))
+    checks.push(
+      await attempt(
+        name,
+        `Check [${name}] in ${file}. Work goes on without it.`,
+        async () => ok(await trial()),
+        'warning',
+      ),
+    );
 
   const models = Object.keys(host.config().models);
   if (models.length === 0) {

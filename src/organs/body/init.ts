@@ -54,6 +54,15 @@ const CONFIG = `# Autonomic works without any of this. After a change, try it wi
 # user = "autonomic"
 # password = "env:SMTP_PASSWORD"
 
+# How chat agents are repaired. An agent's file may set the same keys under "healing".
+# [healing]
+# approval = true                   # a person approves each repair
+# canary = 0.1                      # the share of chats that get it first
+
+# Where traces, metrics and logs go.
+# [telemetry]
+# otlp_endpoint = "http://127.0.0.1:4318"
+
 # A rule of your own for the command guard. See what it would have stopped with: autonomic immune backtest
 # [immune.rules.no-production]
 # match = ["kubectl --context=prod*"]

@@ -31,6 +31,7 @@ export function createOrgan(host: Host): Organ<'body'> {
         const checks = host.secrets.redact(await examine(host, context));
         return { ok: checks.every(({ status }) => status !== 'failed'), checks };
       },
+      'body.datadog': async (_, { signal }) => (await import('./datadog.ts')).setUpDatadog(host, signal),
       async 'body.start'({ foreground }, context) {
         if (foreground) throw new AutonomicError('invalid_input', 'foreground: is only for the command line');
         const wasRunning = await startMesh(host, signalOf(context));

@@ -88,7 +88,7 @@ async function chat(
   const agent = agents.definition(agent_id, version);
   const question = chatRequest(agent, { history: turns.history(agent_id, chat_id), user_message, variables });
   const { text, finish, usage, model } = await (await host.models()).generate(
-    { ...question, spender: { agent: agent_id } },
+    { ...question, spender: { agent: agent_id }, conversation: chat_id },
     signal,
   );
   if (finish === 'refused')

@@ -3,10 +3,10 @@ import type { Host } from '../../platform/host.ts';
 import { type BreakerName, BreakerOpen, type Verdict } from '../../protocol/breakers.ts';
 import type { HandlersOf } from '../../protocol/catalog.ts';
 import { count } from '../../protocol/count.ts';
-import { formatDuration } from '../../protocol/duration.ts';
 import { AutonomicError } from '../../protocol/errors.ts';
 import type { Breakers } from '../../protocol/governor.ts';
 import { quoted, suggest } from '../../protocol/suggest.ts';
+import { formatDuration } from '../../protocol/units.ts';
 import { afterVerdict, type Breaker, refusesForMs, startProbe, stateOf } from './core/breaker.ts';
 import type { Announce, Vitals } from './vitals.ts';
 

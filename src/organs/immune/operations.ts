@@ -1,3 +1,4 @@
+import { readBlocked } from '../../platform/blocked-commands.ts';
 import type { Host, Organ } from '../../platform/host.ts';
 import { backtest } from './backtest.ts';
 import { checkUnderPolicy } from './check.ts';
@@ -9,6 +10,10 @@ export function createOrgan(host: Host): Organ<'immune'> {
     handlers: {
       'immune.check': (request, { caller }) => checkUnderPolicy(request, caller.cwd, host.home),
       'immune.backtest': (request, context) => backtest(host, request, context),
+      'immune.blocked'({ limit }) {
+        const commands = readBlocked(host.home);
+        return { commands: commands.slice(0, limit), more: commands.length > limit };
+      },
       ...seccompHandlers(host),
       ...scanHandlers(host),
     },

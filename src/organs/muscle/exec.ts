@@ -1,3 +1,4 @@
+import { noteBlocked } from '../../platform/blocked-commands.ts';
 import { noteOutcome } from '../../platform/command-outcomes.ts';
 import type { Host } from '../../platform/host.ts';
 import type { Request } from '../../protocol/catalog.ts';
@@ -67,6 +68,17 @@ export async function exec(
   );
   signal.throwIfAborted();
   if (verdict === 'deny' || (verdict === 'ask' && !caller.approved)) {
+    noteBlocked(
+      host.home,
+      { command, cwd, verdict, findings, by: caller.name, run: caller.run },
+      host.secrets,
+    );
+    host.telemetry.log(
+      'immune',
+      'warning',
+      `The guard stopped a command: ${findings.map(({ rule }) => rule).join(', ')}`,
+      { verdict },
+    );
     return host.secrets.redact({
       exit_code: REFUSED_EXIT_CODE,
       stdout: '',

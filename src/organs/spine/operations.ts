@@ -23,6 +23,7 @@ import { loadFamily, loadRun } from './journal/records.ts';
 import { SqliteJournal } from './journal/sqlite.ts';
 import { loadBundle } from './loader.ts';
 import { readEvents } from './outbox.ts';
+import { inspect, Overview } from './overview.ts';
 import { pastCommands } from './past-commands.ts';
 import { Runs } from './runs.ts';
 import { forkStart, newStart } from './runtime/starts.ts';
@@ -54,6 +55,8 @@ async function authorOf(host: Host, url: string, caller: Caller): Promise<Reques
 }
 
 function handlersFor(host: Host, runs: () => Runs): Handlers<'spine'> {
+  const overview = new Overview(host);
+
   async function definitionOf(workflow: string | JsonObject, caller: Caller): Promise<Workflow> {
     const definition = (await loadBundle(workflow, caller.cwd, host)).at(-1);
     invariant(definition, 'a bundle holds its workflow');
@@ -152,6 +155,9 @@ function handlersFor(host: Host, runs: () => Runs): Handlers<'spine'> {
         more: rows.length > filter.limit,
       };
     },
+
+    'spine.overview': ({ limit }) => overview.read(runs(), limit),
+    'spine.inspect': ({ run }) => inspect(runs(), run),
 
     'spine.triggers': async () => ({
       ...(await runs().triggers.list()),

@@ -13,6 +13,9 @@ export interface Datadog {
   appKey?: string;
 }
 
+/** It may take the same request later. */
+export class Unavailable extends AutonomicError {}
+
 /** Metrics and logs need only the API key. */
 export function datadogOf(
   settings: Config['datadog'],
@@ -51,8 +54,11 @@ export async function request<Answer = Json>(
   signal?: AbortSignal,
 ): Promise<Answer> {
   const url = new URL(path, apiUrl);
-  const failure = (cause: string): AutonomicError =>
-    new AutonomicError('datadog_failed', `${method} ${url.origin}${url.pathname}: ${cause}`);
+  const failure = (cause: string, status = 503): AutonomicError =>
+    new ([408, 429, 500, 503].includes(status) ? Unavailable : AutonomicError)(
+      'datadog_failed',
+      `${method} ${url.origin}${url.pathname}: ${cause}`,
+    );
   const response = await fetch(url, {
     method,
     headers: {
@@ -64,6 +70,7 @@ export async function request<Answer = Json>(
     redirect: 'error',
     signal: AbortSignal.any([AbortSignal.timeout(TIMEOUT_MS), ...(signal ? [signal] : [])]),
   }).catch((error) => Promise.reject(failure(messageOf(error.cause ?? error))));
-  if (!response.ok) throw failure(`${response.status} ${(await response.text()).slice(0, 300)}`);
+  if (!response.ok)
+    throw failure(`${response.status} ${(await response.text()).slice(0, 300)}`, response.status);
   return (await response.json()) as Answer;
 }

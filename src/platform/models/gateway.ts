@@ -8,6 +8,7 @@ import { type Models, PROVIDERS } from './providers.ts';
 import { readReply } from './reply.ts';
 import { toSdkCall } from './request.ts';
 import type { SdkResult } from './sdk.ts';
+import { traced } from './traced.ts';
 import { type HttpResponse, post } from './transport.ts';
 import { tariffOf } from './usage.ts';
 
@@ -63,9 +64,14 @@ function isEmptyReply({ content, finishReason, usage }: SdkResult): boolean {
 /** A provider adds a mark or two to each text that it embeds. */
 const MARK_TOKENS = 4;
 
-export function createGateway(
-  host: Pick<Host, 'home' | 'config' | 'secrets' | 'clock' | 'governor'>,
-): Gateway {
+type Surroundings = Pick<Host, 'home' | 'config' | 'secrets' | 'clock' | 'governor'>;
+
+export function createGateway(host: Surroundings & Partial<Pick<Host, 'telemetry'>>): Gateway {
+  const gateway = governedGateway(host);
+  return host.telemetry ? traced(gateway, host.telemetry, (name) => findEndpoint(name, host)) : gateway;
+}
+
+function governedGateway(host: Surroundings): Gateway {
   return {
     async generate(request, signal) {
       signal?.throwIfAborted();

@@ -43,6 +43,12 @@ function bindServe(command: Command, organ?: OrganName): void {
   });
 }
 
+function bindUi(command: Command): void {
+  addSharedFlags(addPort(command.option('--no-open', 'Only print the link'))).action(async (flags) => {
+    await (await import('./ui.ts')).ui(flags, invocationOf(command));
+  });
+}
+
 /** Both speak MCP over stdio, unless `--http` or a port asks for HTTP. */
 function bindServeMcp(command: Command, organ?: 'brain'): void {
   if (organ) command.option('--organs', "Offer the other organs' tools too, as serve-mcp does");
@@ -136,6 +142,7 @@ function buildProgram(words: readonly string[], onError: (command: Command) => v
   for (const [name, operation] of operations)
     if (operation.command) addOperation(program, operation.command, name, operation);
   bindServe(add(program, 'serve', 'Stay up as one process, with the HTTP API, triggers and timers'));
+  bindUi(add(program, 'ui', 'Open the Ops Center in a browser, signed in'));
   bindServeMcp(add(program, 'serve-mcp', "Offer the organs' tools to an agent, by MCP over stdio"));
   add(program, 'hook', "Answer an editor's hook: its JSON on stdin, the answer on stdout")
     .argument('<host>', [...EDITORS.keys()].join(', '))

@@ -69,6 +69,11 @@ export function presentLogs(lines: readonly LogLine[]): string {
 export const bodyPresenters: Presenters = {
   'body.start': (status) =>
     paragraphs(status.was_running && 'The mesh is running already.', presentStatus(status)),
+  'body.datadog': ({ made, url }) =>
+    paragraphs(
+      table(made.map(({ created, kind, name }) => [created ? 'Created' : 'Updated', kind, name])),
+      paint('cyan', plain(url)),
+    ),
   'body.restart': presentStatus,
   'body.status': presentStatus,
   'body.stop': ({ was_running, serve }) =>

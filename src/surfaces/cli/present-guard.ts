@@ -1,6 +1,16 @@
 import { count } from '../../protocol/count.ts';
 import type { Change, Finding, Verdict } from '../../protocol/immune.ts';
-import { type Colour, clip, columns, indent, inert, type Presenters, paint, paragraphs } from './text.ts';
+import {
+  type Colour,
+  clip,
+  columns,
+  indent,
+  inert,
+  type Presenters,
+  paint,
+  paragraphs,
+  titled,
+} from './text.ts';
 
 const COLOURS: Record<Verdict, Colour> = { allow: 'green', ask: 'yellow', deny: 'red' };
 const MEANINGS: Record<Verdict, string> = {
@@ -50,6 +60,20 @@ function presentChange({ command, was, verdict, findings, seen }: Change): strin
 export const guardPresenters: Presenters = {
   'immune.check': ({ verdict, findings }, { command }) =>
     paragraphs(`${label(verdict)}: ${MEANINGS[verdict]}`, presentFindings(command, findings)),
+  'immune.blocked': ({ commands, more }) =>
+    paragraphs(
+      titled(
+        ['WHEN (UTC)', 'VERDICT', 'BY', 'RULE', 'COMMAND'],
+        commands.map(({ at, verdict, by, findings, command }) => [
+          at.slice(0, 16).replace('T', ' '),
+          label(verdict),
+          clip(by, 20),
+          clip(findings[0]?.rule ?? '', 30),
+          clip(command, 60),
+        ]),
+      ) || 'The guard has stopped nothing.',
+      more && 'There are more. See them with --limit.',
+    ),
   'immune.backtest': ({ runs, commands, changes, more, unread }) =>
     paragraphs(
       ...changes.map(presentChange),

@@ -1,7 +1,6 @@
-import { formatUsd } from '../../protocol/budgets.ts';
 import { count, percent } from '../../protocol/count.ts';
-import { formatDuration } from '../../protocol/duration.ts';
 import type { AgentView, RepairView, Stats, TurnView } from '../../protocol/healing.ts';
+import { formatDuration, formatUsd } from '../../protocol/units.ts';
 import {
   type Colour,
   clip,

@@ -1,8 +1,7 @@
-import { formatAmount, formatUsd } from '../../protocol/budgets.ts';
 import type { Output } from '../../protocol/catalog.ts';
 import { count } from '../../protocol/count.ts';
-import { formatDuration } from '../../protocol/duration.ts';
 import type { UsageReport } from '../../protocol/heart.ts';
+import { formatAmount, formatDuration, formatUsd } from '../../protocol/units.ts';
 import { clip, inert, type Presenters, paint, paragraphs, table, titled } from './text.ts';
 
 const MOST_ROWS = 31;

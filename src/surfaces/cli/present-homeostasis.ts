@@ -1,7 +1,7 @@
-import { formatUsd } from '../../protocol/budgets.ts';
 import type { Output } from '../../protocol/catalog.ts';
 import { count } from '../../protocol/count.ts';
 import type { Mode, Profile } from '../../protocol/homeostasis.ts';
+import { formatUsd } from '../../protocol/units.ts';
 import { type Colour, clip, indent, type Presenters, paint, paragraphs, table, titled } from './text.ts';
 
 const MOST_CHANGES = 200;

@@ -1,9 +1,9 @@
 import type { Output } from '../../protocol/catalog.ts';
 import { count } from '../../protocol/count.ts';
-import { formatDuration } from '../../protocol/duration.ts';
 import { isObject, type Json } from '../../protocol/json.ts';
 import { formatUsage } from '../../protocol/models.ts';
 import type { NodeStatus, NodeView, RunSummary, RunView, WaitView } from '../../protocol/runs.ts';
+import { formatDuration } from '../../protocol/units.ts';
 import { presentScan } from './present-scan.ts';
 import {
   type Colour,

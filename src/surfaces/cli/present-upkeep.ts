@@ -1,6 +1,6 @@
-import { formatUsd } from '../../protocol/budgets.ts';
 import { ORGAN_NAMES, type Output } from '../../protocol/catalog.ts';
 import { count } from '../../protocol/count.ts';
+import { formatUsd } from '../../protocol/units.ts';
 import type { Pruned, Pruning } from '../../protocol/upkeep.ts';
 import { indent, type Presenters, paint, paragraphs, plain, table } from './text.ts';
 

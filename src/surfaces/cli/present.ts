@@ -1,10 +1,10 @@
 import type { Checkup } from '../../protocol/body.ts';
 import type { OperationName } from '../../protocol/catalog.ts';
 import { count } from '../../protocol/count.ts';
-import { formatDuration } from '../../protocol/duration.ts';
 import type { JsonObject } from '../../protocol/json.ts';
 import type { Cause, RunSummary, RunView } from '../../protocol/runs.ts';
 import type { Audit } from '../../protocol/spine.ts';
+import { formatDuration } from '../../protocol/units.ts';
 import { bodyPresenters } from './present-body.ts';
 import { eventPresenters } from './present-events.ts';
 import { filePresenters } from './present-files.ts';
@@ -23,7 +23,18 @@ import { sandboxPresenters } from './present-sandbox.ts';
 import { scanPresenters } from './present-scan.ts';
 import { upkeepPresenters } from './present-upkeep.ts';
 import { upstreamPresenters } from './present-upstream.ts';
-import { clip, columns, indent, inert, type Presenters, paint, paragraphs, plain, table } from './text.ts';
+import {
+  clip,
+  columns,
+  indent,
+  inert,
+  type Presenters,
+  paint,
+  paragraphs,
+  plain,
+  table,
+  titled,
+} from './text.ts';
 
 // Results for people. An operation needs no entry here: without one, its result is shown as indented JSON.
 
@@ -81,6 +92,23 @@ const PRESENTERS: Presenters = {
         : runs.length === 0
           ? 'No run took it: nothing waits for this event or is triggered by it, or the payload does not match.'
           : presentRuns(runs),
+  'spine.overview': ({ counts, waits, more }) =>
+    paragraphs(
+      Object.entries(counts)
+        .map(([status, runs]) => `${runs} ${status}`)
+        .join(', '),
+      titled(
+        ['RUN', 'WORKFLOW', 'NODE', 'WAITS FOR'],
+        waits.map(({ run, workflow, node = '', kind, message }) => [
+          run,
+          clip(workflow, 30),
+          node,
+          `${kind}: ${clip(message, 60)}`,
+        ]),
+      ) ||
+        (!more && 'Nothing waits for a person.'),
+      more && 'More may wait. See them with --limit.',
+    ),
   'spine.triggers': presentTriggers,
   'spine.why': ({ causes }) => presentCauses(causes),
   'spine.validate': ({ name, nodes }) =>

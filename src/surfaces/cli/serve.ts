@@ -16,7 +16,12 @@ function presentServer({ url, tokenSource, cwd }: HttpServer, { organ, mcpOnly }
     [paint('dim', '  Token'), `in ${inert(tokenSource)}`],
     [paint('dim', '  Folder'), inert(cwd)],
     ...(mcpOnly ? [] : [[paint('dim', '  Routes'), `${url}/openapi.json`]]),
-    ...(organ || mcpOnly ? [] : [[paint('dim', '  MCP'), `${url}${MCP_PATH}`]]),
+    ...(organ || mcpOnly
+      ? []
+      : [
+          [paint('dim', '  MCP'), `${url}${MCP_PATH}`],
+          [paint('dim', '  Console'), 'autonomic ui'],
+        ]),
   ];
   if (mcpOnly) return `Serving MCP on ${paint('cyan', url + MCP_PATH)}\n${table(facts)}`;
   return `Serving ${organ ? `${organ} ` : ''}on ${paint('cyan', url)}\n${table(facts)}`;
@@ -29,7 +34,11 @@ function openGateway({ standalone, options }: Invocation): Resident {
 }
 
 /** Serves all organs, one, or only MCP, until a signal comes or an organ fails. */
-export async function serve(http: HttpOptions, invocation: Invocation): Promise<void> {
+export async function serve(
+  http: HttpOptions,
+  invocation: Invocation,
+  announce?: (url: string) => Promise<void>,
+): Promise<void> {
   const { format, standalone, options } = invocation;
   const resident = http.mcpOnly ? openGateway(invocation) : openServed(options, http.organ && [http.organ]);
   const isWhole = !http.organ && !http.mcpOnly;
@@ -52,7 +61,10 @@ export async function serve(http: HttpOptions, invocation: Invocation): Promise<
         format === 'text'
           ? presentServer(server, http)
           : JSON.stringify({ url, token_source: tokenSource, cwd, pid: process.pid });
-      const started = resident.start(fail).then(() => process.stdout.write(`${ready}\n`), fail);
+      const started = resident
+        .start(fail)
+        .then(() => (announce ? announce(url) : void process.stdout.write(`${ready}\n`)))
+        .catch(fail);
       onFirstSignal(() => started.then(stop));
     });
     process.stderr.write('Finishing the work under way. A second signal stops at once.\n');

@@ -1,4 +1,6 @@
 import { readFileSync, writeFileSync } from 'node:fs';
+import { noteBlocked } from '../../platform/blocked-commands.ts';
+import { findHome } from '../../platform/home.ts';
 import { EXIT, messageOf } from '../../protocol/errors.ts';
 import type { Finding } from '../../protocol/immune.ts';
 import type { JsonObject } from '../../protocol/json.ts';
@@ -30,10 +32,18 @@ function explain(findings: readonly Finding[]): string[] {
 type Stop = (verdict: 'ask' | 'deny', ...lines: string[]) => JsonObject;
 
 /** Nothing if the guard has no objection. */
-function guard(editor: Editor, payload: JsonObject, stop: Stop): JsonObject | undefined {
+function guard(name: string, editor: Editor, payload: JsonObject, stop: Stop): JsonObject | undefined {
   const request = commandOf(payload, surroundings());
   const result = request && checkAlone(request);
   if (!result || result.verdict === 'allow') return undefined;
+  const { verdict, findings } = result;
+  noteBlocked(findHome(undefined), {
+    command: request.command,
+    cwd: request.cwd,
+    verdict,
+    findings,
+    by: name,
+  });
   const reasons = explain(result.findings);
   if (result.verdict === 'deny') return stop('deny', 'Autonomic denies this command.', ...reasons);
   const heading = 'Autonomic wants a person to approve this command.';
@@ -49,7 +59,7 @@ async function answer(name: string, editor: Editor): Promise<JsonObject | undefi
   let payload: JsonObject;
   try {
     payload = parsePayload(new TextDecoder().decode(readFileSync(STDIN)));
-    const objection = momentOf(payload) === 'prompt' ? undefined : guard(editor, payload, stop);
+    const objection = momentOf(payload) === 'prompt' ? undefined : guard(name, editor, payload, stop);
     if (objection) return objection;
   } catch (error) {
     return stop('deny', 'Autonomic could not check this command, so it is denied.', messageOf(error));

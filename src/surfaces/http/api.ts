@@ -15,7 +15,10 @@ import { chatRoutes, EVENTS_PATH, hasEvents, type Route, sessionRoutes } from '.
 export function api(routes: readonly Route[], call: Call, caller: Caller, closing: AbortSignal): Hono<Env> {
   const app = new Hono<Env>();
 
-  function contextOf({ env: { outgoing } }: Context<Env>, alsoEndsAt?: AbortSignal): Required<CallContext> {
+  function contextOf(
+    { req, env: { outgoing } }: Context<Env>,
+    alsoEndsAt?: AbortSignal,
+  ): Required<CallContext> {
     const gone = new AbortController();
     const abort = (): void => gone.abort(new AutonomicError('interrupted', 'The connection has closed'));
     alsoEndsAt?.addEventListener('abort', abort);
@@ -23,7 +26,8 @@ export function api(routes: readonly Route[], call: Call, caller: Caller, closin
       alsoEndsAt?.removeEventListener('abort', abort);
       if (!outgoing.writableFinished) abort();
     });
-    return { caller, signal: gone.signal, id: newId() };
+    const via = / session\./.test(req.header('authorization') ?? '') ? 'console' : caller.via;
+    return { caller: { ...caller, via }, signal: gone.signal, id: newId() };
   }
 
   for (const { path, name } of [...routes, ...chatRoutes(routes)]) {

@@ -37,7 +37,7 @@ export function ownSiteOnly(listensOn: string, allowedHosts: readonly string[]):
   };
 }
 
-export function bearerOnly(...tokens: Token[]): MiddlewareHandler<Env> {
+export function bearerOnly(...tokens: Pick<Token, 'matches' | 'whereabouts'>[]): MiddlewareHandler<Env> {
   return (c, next) => {
     const [, offered] = /^Bearer +(\S+)$/i.exec(c.req.header('authorization') ?? '') ?? [];
     if (offered !== undefined && tokens.some((token) => token.matches(offered))) return next();

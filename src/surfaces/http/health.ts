@@ -1,6 +1,7 @@
 import type { Handler } from 'hono';
 import * as z from 'zod';
 import { manifest } from '../../platform/files.ts';
+import { otlpEndpoint } from '../../platform/telemetry/destinations.ts';
 import type { Resident } from '../../wiring/hosting.ts';
 
 /** All but `ok` is what clients of the original controller read. */
@@ -27,8 +28,10 @@ export function answerHealth(resident: Resident): Handler {
       service: 'autonomic',
       version,
       uptime_seconds: Math.floor(process.uptime()),
-      // Autonomic exports no telemetry.
-      telemetry: { sdk: 'none', otlp_configured: false },
+      telemetry: {
+        sdk: 'opentelemetry',
+        otlp_configured: otlpEndpoint(resident.host.config()) !== undefined,
+      },
     };
     return c.json(answer, ok ? 200 : 503);
   };

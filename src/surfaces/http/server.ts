@@ -18,8 +18,10 @@ import type { Resident } from '../../wiring/hosting.ts';
 import type { mcpEndpoint } from '../mcp/http.ts';
 import type { Offer } from '../mcp/toolbox.ts';
 import { api, refuseUnrouted } from './api.ts';
+import { opsCenter, sessionsOf } from './console.ts';
 import { bearerOnly, type Env, ownSiteOnly, urlHost } from './guards.ts';
 import { answerHealth } from './health.ts';
+import { answerMetrics } from './prometheus.ts';
 import { CHAT_PATH, MCP_PATH, routesOf } from './routes.ts';
 import { loadToken } from './token.ts';
 import { webhook } from './webhooks.ts';
@@ -140,11 +142,15 @@ export async function listenHttp(
       lazyMcp({ home: host.home, offer: mcpOnly ?? 'organs', call, start }),
     );
   }
+  const isWhole = !organ && !mcpOnly;
+  const caller = { ...operator('http'), cwd };
+  if (isWhole) app.route('/', opsCenter(token, host.clock));
   // Routes that do without the operator's token go above this line.
   if (!mcpOnly)
     app
-      .use(bearerOnly(token))
-      .route('/', api(routesOf(organ), call, { ...operator('http'), cwd }, closing.signal));
+      .use(bearerOnly(token, sessionsOf(token, host.clock)))
+      .route('/', api(routesOf(organ), call, caller, closing.signal));
+  if (isWhole) app.get('/metrics', answerMetrics(call, caller));
   app.notFound((c) => refuseUnrouted(app, c));
   app.onError((error, c) => {
     if (!(error instanceof AutonomicError) && !c.env.outgoing.destroyed)

@@ -1,4 +1,4 @@
-import { createHash, randomBytes, timingSafeEqual } from 'node:crypto';
+import { createHash, createHmac, randomBytes, timingSafeEqual } from 'node:crypto';
 import { chmodSync, existsSync, linkSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { errorCode, readText } from '../../platform/files.ts';
@@ -19,6 +19,9 @@ export interface Token {
   /** Where to look for it, in words that give no path away. */
   whereabouts: string;
   matches(offered: string): boolean;
+  sign(text: string): string;
+  hasSigned(text: string, signature: string): boolean;
+  asHeader(): string;
 }
 
 /** The link appears whole or not at all, so servers that start together agree on one token. */
@@ -57,8 +60,12 @@ export function loadToken({ home, secrets }: Host, holder: keyof typeof PLACES):
   secrets.hide(token, variable);
   // Digests have one length, so the time taken tells nothing of the token's.
   const expected = digest(token);
+  const sign = (text: string): string => createHmac('sha256', token).update(text).digest('hex');
   return {
     source,
+    sign,
+    hasSigned: (text, signature) => timingSafeEqual(digest(signature), digest(sign(text))),
+    asHeader: () => `Bearer ${token}`,
     whereabouts: `${variable} or else run/${name} in the home folder`,
     matches: (offered) => timingSafeEqual(digest(offered), expected),
   };

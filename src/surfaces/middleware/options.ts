@@ -1,7 +1,8 @@
 import * as z from 'zod';
 import type { SdkModel } from '../../platform/models/sdk.ts';
-import { agentName, capKeys, type Period, type Unit, usd } from '../../protocol/budgets.ts';
+import { agentName, capKeys, type Period, usd } from '../../protocol/budgets.ts';
 import { AutonomicError } from '../../protocol/errors.ts';
+import type { Unit } from '../../protocol/units.ts';
 import { check, describeFaults } from '../../protocol/validation.ts';
 
 interface Price {

@@ -1,7 +1,7 @@
 import { Bus } from '../../platform/bus/bus.ts';
 import { isMeshUp } from '../../platform/mesh-record.ts';
 import { operations, organOf } from '../../protocol/catalog.ts';
-import { formatDuration } from '../../protocol/duration.ts';
+import { formatDuration } from '../../protocol/units.ts';
 import { type Hosted, hostOrgans, type Options, type Place } from '../hosting.ts';
 import { Calls, type Patience } from './calls.ts';
 

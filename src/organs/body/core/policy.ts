@@ -1,6 +1,6 @@
-import { formatDuration } from '../../../protocol/duration.ts';
 import type { Failure } from '../../../protocol/errors.ts';
 import type { JsonObject } from '../../../protocol/json.ts';
+import { formatDuration } from '../../../protocol/units.ts';
 
 // When to launch, check and end each organ. The supervisor tells it what happened, and does what it says.
 

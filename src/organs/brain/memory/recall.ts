@@ -2,6 +2,7 @@ import type { Output, Request } from '../../../protocol/catalog.ts';
 import { AutonomicError } from '../../../protocol/errors.ts';
 import type { CallContext, Caller } from '../../../protocol/operation.ts';
 import type { Brain } from '../brain.ts';
+import type { Scope } from '../core/items.ts';
 import { about, type StoredFact, updatedAt } from '../core/memory/fact.ts';
 import { pack } from '../core/pack.ts';
 import type { Facts, Filter } from './facts.ts';
@@ -22,6 +23,11 @@ export function noteUse<Lent extends { seq: number }>(facts: Facts, found: Lent[
   return run && found.length > 0 ? facts.db.transaction(() => facts.lend(found, run)) : found;
 }
 
+function checkReach({ all }: { all: boolean }, { kind }: Caller): void {
+  if (all && kind !== 'operator')
+    throw new AutonomicError('forbidden', 'Only the operator may list the facts of every project');
+}
+
 export async function recall(
   { search }: Brain,
   facts: Facts,
@@ -30,7 +36,10 @@ export async function recall(
 ): Promise<Output<'brain.recall'>> {
   const { caller } = context;
   const { query, limit, as_of, max_tokens = caller.kind === 'agent' ? AGENT_TOKENS : undefined } = request;
-  const scopes = scopesFor(caller, request);
+  checkReach(request, caller);
+  const scopes = request.all
+    ? facts.db.all<Scope>("SELECT DISTINCT scope, scopeKey FROM items WHERE kind = 'fact'")
+    : scopesFor(caller, request);
   const { hits, degraded } = await search.find(
     { text: query, kinds: ['fact'], scopes, limit, asOf: as_of },
     context,
@@ -62,8 +71,7 @@ export function list(
   now: number,
 ): Output<'brain.list'> {
   const { limit, as_of = now, history, all } = request;
-  if (all && caller.kind !== 'operator')
-    throw new AutonomicError('forbidden', 'Only the operator may list the facts of every project');
+  checkReach(request, caller);
   const selected = select(caller, request, all ? EVERYWHERE : undefined);
   const filter = history ? selected : both(selected, holdingAt(as_of, now));
   const found = facts.matching(filter, `${LATEST_FIRST} LIMIT ${limit + 1}`);

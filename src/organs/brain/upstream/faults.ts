@@ -1,7 +1,7 @@
 import { SdkError, SdkErrorCode, SdkHttpError } from '@modelcontextprotocol/client';
 import type { Secrets } from '../../../platform/secrets.ts';
-import { formatDuration } from '../../../protocol/duration.ts';
 import { AutonomicError, messageOf } from '../../../protocol/errors.ts';
+import { formatDuration } from '../../../protocol/units.ts';
 import { ServerProcess } from './stdio.ts';
 import type { Link } from './transport.ts';
 

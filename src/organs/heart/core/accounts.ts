@@ -1,4 +1,5 @@
-import type { Spender, Unit } from '../../../protocol/budgets.ts';
+import type { Spender } from '../../../protocol/budgets.ts';
+import type { Unit } from '../../../protocol/units.ts';
 
 /** In the ledger's whole numbers: billionths of a dollar, tokens and milliseconds. */
 export type Amounts = Record<Unit, number>;

@@ -1,6 +1,6 @@
-import { formatAmount, OverBudget } from '../../../protocol/budgets.ts';
-import { formatDuration } from '../../../protocol/duration.ts';
+import { OverBudget } from '../../../protocol/budgets.ts';
 import { AutonomicError } from '../../../protocol/errors.ts';
+import { formatAmount, formatDuration } from '../../../protocol/units.ts';
 import { type Amounts, amountsOf, type Charge } from './accounts.ts';
 import { type Cap, inUnit } from './caps.ts';
 

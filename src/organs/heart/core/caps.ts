@@ -1,12 +1,5 @@
-import {
-  type Caps,
-  type Limits,
-  type Period,
-  type RunBudget,
-  type Spender,
-  UNITS,
-  type Unit,
-} from '../../../protocol/budgets.ts';
+import type { Caps, Limits, Period, RunBudget, Spender } from '../../../protocol/budgets.ts';
+import { UNITS, type Unit } from '../../../protocol/units.ts';
 import { accountOf, type Owner, ownersOf, renewalOf, SPANS } from './accounts.ts';
 import { toNanos } from './money.ts';
 

@@ -1,5 +1,5 @@
-import type { Unit } from '../../../protocol/budgets.ts';
 import type { Spend, UsageReport } from '../../../protocol/heart.ts';
+import type { Unit } from '../../../protocol/units.ts';
 import type { Owner, Span } from './accounts.ts';
 import type { Standing } from './afford.ts';
 import { inUnit } from './caps.ts';

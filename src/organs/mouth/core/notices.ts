@@ -1,7 +1,7 @@
 import { type Envelope, nameOf } from '../../../protocol/events.ts';
 import { plain } from '../../../protocol/inert.ts';
 import { isObject, valueAt } from '../../../protocol/json.ts';
-import type { RunView, WaitView } from '../../../protocol/runs.ts';
+import { needsPerson, type RunView, type WaitView } from '../../../protocol/runs.ts';
 import { quote } from '../../../protocol/shell.ts';
 import { branch, leaf, type Node, paragraph } from './text/tree.ts';
 
@@ -38,9 +38,7 @@ export function callsForPerson(event: Envelope): boolean {
   return name === 'spine.wait.opened' && Object.hasOwn(NEEDS, field('kind'));
 }
 
-function ofWait({ id, name }: RunView, { kind, node = '', request, message, deadline }: WaitView): Notice[] {
-  // One that is blocked until a deadline goes on by itself.
-  if (!NEEDS[kind] || (kind === 'blocked' && deadline)) return [];
+function ofWait({ id, name }: RunView, { kind, node = '', request, message }: WaitView): Notice[] {
   // A stall is tried again and again, and a list may ask for each of its items.
   const occasion =
     kind === 'unknown' ? request : `${id} ${kind === 'approval' ? node.replace(/\[\d+\]/g, '') : ''}`;
@@ -57,7 +55,7 @@ function ofWait({ id, name }: RunView, { kind, node = '', request, message, dead
 
 export function noticesOfRun(view: RunView): Notice[] {
   const { id, name, status, error, ended_at, waits } = view;
-  if (status !== 'failed') return waits.flatMap((wait) => ofWait(view, wait));
+  if (status !== 'failed') return waits.filter(needsPerson).flatMap((wait) => ofWait(view, wait));
   // Whoever rejects a request has ended the run on purpose.
   if (error?.code === 'rejected') return [];
   const detail = [error?.message, error?.hint].filter(Boolean).join('\n');

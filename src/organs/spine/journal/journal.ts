@@ -157,7 +157,15 @@ export interface Journal {
   read(run: string): Promise<StoredRun | undefined>;
   payload(hash: string): Promise<string | undefined>;
   /** Newest first. */
-  list(filter: { status?: RunStatus; children?: boolean; limit: number }): Promise<RunRow[]>;
+  list(filter: {
+    status?: RunStatus;
+    children?: boolean;
+    search?: string;
+    before?: string;
+    limit: number;
+  }): Promise<RunRow[]>;
+  /** How many runs, children aside, have each status. */
+  census(): Promise<Partial<Record<RunStatus, number>>>;
   /** The runs with this concurrency key that have not ended, oldest first. */
   queue(key: string, limit?: number): Promise<RunRow[]>;
 

@@ -286,10 +286,26 @@ export class SqliteJournal implements Journal {
     return this.#db.get<{ body: string }>('SELECT body FROM payloads WHERE hash = ?', hash)?.body.trimStart();
   }
 
-  async list({ status, children, limit }: Parameters<Journal['list']>[0]): Promise<RunRow[]> {
-    const sql =
-      'SELECT * FROM runs WHERE status = coalesce(?, status) AND (? OR parent IS NULL) ORDER BY n DESC LIMIT ?';
-    return this.#db.all<Columns>(sql, status ?? null, children ? 1 : 0, limit).map(toRow);
+  async list({
+    status,
+    children,
+    search = '',
+    before,
+    limit,
+  }: Parameters<Journal['list']>[0]): Promise<RunRow[]> {
+    const sql = `SELECT * FROM runs WHERE n < iif(?4 IS NULL, ${Number.MAX_SAFE_INTEGER}, (SELECT n FROM runs WHERE id = ?4))
+                   AND status = coalesce(?1, status) AND (?2 OR parent IS NULL)
+                   AND (?3 = '' OR instr(lower(name), lower(?3)) OR instr(id, ?3) = 1) ORDER BY n DESC LIMIT ?5`;
+    return this.#db
+      .all<Columns>(sql, status ?? null, children ? 1 : 0, search, before ?? null, limit)
+      .map(toRow);
+  }
+
+  async census(): Promise<Partial<Record<RunStatus, number>>> {
+    const sql = 'SELECT status, count(*) AS runs FROM runs WHERE parent IS NULL GROUP BY status';
+    return Object.fromEntries(
+      this.#db.all<{ status: RunStatus; runs: number }>(sql).map(({ status, runs }) => [status, runs]),
+    );
   }
 
   async queue(key: string, limit = -1): Promise<RunRow[]> {

@@ -19,6 +19,7 @@ import { askTurn, concurrencyKey, displace } from './queue.ts';
 import { emptyCommit, Recorder } from './recorder.ts';
 import { type Neighbours, Runner } from './runner.ts';
 import { childStart, watchSecrets } from './starts.ts';
+import { traceRun } from './tracing.ts';
 
 /** How a stint of work on a run ended. */
 interface Rest {
@@ -294,6 +295,7 @@ export class Dispatcher {
     if (stint.onStored && host.mode === 'command') stint.runner.handOver();
     if (this.#closing) stint.runner[this.#closing]();
     if (!(await stint.runner.drive(create))) return { followUps };
+    if (run.status) traceRun(host, run);
     if (run.status && hasOwnWorkspace) await removeIfCleared(run);
     if (run.status && run.workflow.on && !run.start.parent) await reportRun(host, run);
     return { state: run, followUps };

@@ -1,12 +1,13 @@
 import type { Host } from '../../../platform/host.ts';
 import type { BreakerName, Verdict } from '../../../protocol/breakers.ts';
-import { formatAmount, OverBudget } from '../../../protocol/budgets.ts';
+import { OverBudget } from '../../../protocol/budgets.ts';
 import { operations } from '../../../protocol/catalog.ts';
 import { count } from '../../../protocol/count.ts';
 import { type Failure, failureOf } from '../../../protocol/errors.ts';
 import { refuseIfHibernating } from '../../../protocol/governor.ts';
 import type { Profile } from '../../../protocol/homeostasis.ts';
 import { isObject } from '../../../protocol/json.ts';
+import { formatAmount } from '../../../protocol/units.ts';
 import { upstreamToolOf } from '../../../protocol/upstream.ts';
 import { callsAnswered } from '../core/engine/conversation.ts';
 import type { Action, Outcome, Payers } from '../core/engine/entries.ts';

@@ -5,14 +5,14 @@ import type { Host } from '../../../platform/host.ts';
 import { BreakerOpen } from '../../../protocol/breakers.ts';
 import { OverBudget } from '../../../protocol/budgets.ts';
 import { type OperationName, operations } from '../../../protocol/catalog.ts';
-import { formatDuration } from '../../../protocol/duration.ts';
 import { AutonomicError, EXIT, exitCodeOf, type Failure, failureOf } from '../../../protocol/errors.ts';
 import { type Json, type JsonObject, mapValues, toJson } from '../../../protocol/json.ts';
 import { ModelUnavailable } from '../../../protocol/models.ts';
 import type { CommandResult } from '../../../protocol/muscle.ts';
 import type { CallContext } from '../../../protocol/operation.ts';
+import { formatDuration } from '../../../protocol/units.ts';
 import { upstreamToolOf } from '../../../protocol/upstream.ts';
-import { LIMITS, SECRET_REFERENCE } from '../../../protocol/workflow.ts';
+import { LIMITS } from '../../../protocol/workflow.ts';
 import { modelRequest } from '../core/engine/conversation.ts';
 import {
   type Action,
@@ -32,6 +32,7 @@ import { performRequest } from './http.ts';
 import { asProfileAllows, behindBreaker, breakerOf, keepTime, mayBeTimed } from './oversight.ts';
 import { recallFor } from './recall.ts';
 import { callerOf } from './starts.ts';
+import { traceStep } from './tracing.ts';
 
 const DEFAULT_TIMEOUT_MS: Partial<Record<Action['kind'], number>> = { http: 60_000, model: 600_000 };
 const LONGEST_RECALL_MS = 30_000;
@@ -66,9 +67,7 @@ interface Job {
 }
 
 function reveal({ host }: Job, { values, secrets }: Variables): Record<string, string> {
-  const revealed = (text: string): string =>
-    text.replace(SECRET_REFERENCE, (_, scheme = '', name) => scheme + host.secrets.reveal(name));
-  return { ...values, ...mapValues(secrets, revealed) };
+  return { ...values, ...mapValues(secrets, (value) => host.secrets.revealWithin(value)) };
 }
 
 function contextOf({ run, step: { task, action }, halt }: Job): CallContext {
@@ -312,13 +311,7 @@ function limitOf({ action, task }: OpenStep): number | undefined {
   return timeoutOf(task) ?? DEFAULT_TIMEOUT_MS[action.kind];
 }
 
-/** Carries out one step, and never rejects. Gives nothing if the step was cut short with its outcome in doubt. */
-export async function performStep(
-  host: Host,
-  run: RunState,
-  step: OpenStep,
-  halt: Halt,
-): Promise<Fact | undefined> {
+async function perform(host: Host, run: RunState, step: OpenStep, halt: Halt): Promise<Fact | undefined> {
   const { ticket, action } = step;
   const { clock } = host;
   const limitMs = limitOf(step);
@@ -341,4 +334,14 @@ export async function performStep(
   } finally {
     for (const disarm of alarms) disarm();
   }
+}
+
+/** Carries out one step, and never rejects. Gives nothing if the step was cut short with its outcome in doubt. */
+export function performStep(
+  host: Host,
+  run: RunState,
+  step: OpenStep,
+  halt: Halt,
+): Promise<Fact | undefined> {
+  return traceStep(host, run, step, () => perform(host, run, step, halt));
 }

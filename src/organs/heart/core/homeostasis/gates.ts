@@ -1,7 +1,6 @@
-import { formatUsd } from '../../../../protocol/budgets.ts';
 import { count } from '../../../../protocol/count.ts';
-import { formatDuration } from '../../../../protocol/duration.ts';
 import type { Thresholds, Tier } from '../../../../protocol/homeostasis.ts';
+import { formatDuration, formatUsd } from '../../../../protocol/units.ts';
 import { toUsd } from '../money.ts';
 import type { GateName, State } from './state.ts';
 

@@ -1,6 +1,5 @@
-import { formatUsd } from '../../../../protocol/budgets.ts';
-import { formatDuration } from '../../../../protocol/duration.ts';
 import { type Mode, NEEDS_CREDIT, type Thresholds } from '../../../../protocol/homeostasis.ts';
+import { formatDuration, formatUsd } from '../../../../protocol/units.ts';
 import { toUsd } from '../money.ts';
 import { holdEndMs, type Limits } from './gates.ts';
 import type { State } from './state.ts';

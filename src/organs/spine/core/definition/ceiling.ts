@@ -1,5 +1,5 @@
+import { SECRET_REFERENCE } from '../../../../protocol/credentials.ts';
 import type { Fault } from '../../../../protocol/validation.ts';
-import { SECRET_REFERENCE } from '../../../../protocol/workflow.ts';
 import type { NodeDefinition, NodeOf, Workflow } from './types.ts';
 
 // What an agent's workflow may not hold. Whatever depends on a run's data, such as a folder, is refused by the

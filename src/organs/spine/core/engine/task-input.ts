@@ -1,7 +1,7 @@
+import { SECRET_REFERENCE } from '../../../../protocol/credentials.ts';
 import { AutonomicError } from '../../../../protocol/errors.ts';
 import { isObject, type Json, type JsonObject } from '../../../../protocol/json.ts';
 import { describeFaults } from '../../../../protocol/validation.ts';
-import { SECRET_REFERENCE } from '../../../../protocol/workflow.ts';
 import { resolveInputs } from '../definition/inputs.ts';
 import type { NodeOf } from '../definition/types.ts';
 import type { Scope } from '../expressions.ts';

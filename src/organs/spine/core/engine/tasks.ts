@@ -1,9 +1,9 @@
-import { formatDuration } from '../../../../protocol/duration.ts';
 import { type Failure, failureOf } from '../../../../protocol/errors.ts';
 import type { Envelope } from '../../../../protocol/events.ts';
 import { isObject } from '../../../../protocol/json.ts';
 import type { ModelReply } from '../../../../protocol/models.ts';
 import type { CommandResult } from '../../../../protocol/muscle.ts';
+import { formatDuration } from '../../../../protocol/units.ts';
 import { holds } from '../templates.ts';
 import { beginPrompt, converse, onReply, onToolResult, toolInUse } from './conversation.ts';
 import type { Action, Fact, Outcome } from './entries.ts';

@@ -1,12 +1,12 @@
 import { formatLimits } from '../../../../protocol/budgets.ts';
 import { count } from '../../../../protocol/count.ts';
-import { formatDuration } from '../../../../protocol/duration.ts';
 import { nameOf } from '../../../../protocol/events.ts';
 import { isObject, type Json, type JsonObject, toJson } from '../../../../protocol/json.ts';
 import { formatUsage, type ModelReply } from '../../../../protocol/models.ts';
 import type { CommandResult } from '../../../../protocol/muscle.ts';
 import type { Cause } from '../../../../protocol/runs.ts';
 import { describeScan } from '../../../../protocol/scan.ts';
+import { formatDuration } from '../../../../protocol/units.ts';
 import { restore } from '../engine/apply.ts';
 import { isIntact } from '../engine/context.ts';
 import {
