@@ -111,7 +111,7 @@ async function begin(): Promise<void> {
   const [, ticket] = /^#ticket=(\w+)/.exec(location.hash) ?? [];
   if (ticket) location.replace('#/');
   const refusal = ticket ? await signInWithTicket(ticket).then(() => undefined, failureOf) : undefined;
-  render(<App key={ticket} refusal={refusal} />, document.body);
+  render(<App refusal={refusal} />, document.body);
 }
 
 document.documentElement.dataset.theme = localStorage.getItem(THEME_KEY) ?? '';

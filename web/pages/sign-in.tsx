@@ -6,7 +6,7 @@ import { Problem } from '../parts/layout.tsx';
 
 export function SignInPage({ refusal }: { refusal?: Failure }): VNode {
   const [token, setToken] = useState('');
-  const [error, setError] = useState(refusal);
+  const [error = refusal, setError] = useState<Failure>();
   function submit(event: Event): void {
     event.preventDefault();
     signInWithToken(token.trim()).catch((thrown) => setError({ ...failureOf(thrown), hint: undefined }));

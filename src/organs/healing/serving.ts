@@ -104,7 +104,7 @@ async function chat(
     chat: chat_id,
     version,
     user_message,
-    response: text,
+    response: text.trim(),
     variables,
     latency_ms,
     cost: usage.usd,
@@ -116,7 +116,7 @@ async function chat(
     return keep(clinic, agent, served) ?? (turns.get(id) as NewTurn);
   });
   host.telemetry.log('gateway', 'info', `v${version} answered in ${latency_ms} ms`, { agent_id, chat_id });
-  return { ...answerOf(turn), response: host.secrets.redact(text) };
+  return { ...answerOf(turn), response: host.secrets.redact(served.response) };
 }
 
 export function servingHandlers(

@@ -29,7 +29,7 @@ export async function tryOut(
   const id = idFrom(canonical([agent, sample.id, again]));
   const kept = repairs.trial(repair, id);
   if (kept) return kept;
-  response ??= (await backend.generate(chatRequest(agent, sample))).text;
+  response ??= (await backend.generate(chatRequest(agent, sample))).text.trim();
   const rules = rulesOf([...agent.auditor_rules, ...agent.evaluator_rubric]);
   const trial = {
     response,

@@ -106,16 +106,14 @@ function logsOf(lines: readonly Line[], resourceOf: ResourceOf): ReadableLogReco
   for (const { service, level, message, tags, at, span } of lines) {
     const [severityNumber, severityText] = SEVERITIES[level];
     const context = span && trace.setSpanContext(ROOT_CONTEXT, contextOf(span));
-    new LoggerProvider({ resource: resourceOf(service), processors: [keeper] })
-      .getLogger(SCOPE)
-      .emit({
-        timestamp: hrTime(at),
-        severityNumber,
-        severityText,
-        body: message,
-        attributes: tags,
-        context,
-      });
+    new LoggerProvider({ resource: resourceOf(service), processors: [keeper] }).getLogger(SCOPE).emit({
+      timestamp: hrTime(at),
+      severityNumber,
+      severityText,
+      body: message,
+      attributes: tags,
+      context,
+    });
   }
   return records;
 }

@@ -30,14 +30,15 @@ export function refinerRequest({ agent, rule, conversation, response, reason, ea
     instructions: agent.mutable.behavior,
     other_rules: others.map(({ text }) => text),
     transcript: asData(conversation, response),
-    broken_rule: rule.text,
-    check: rule.check,
+    rule_to_keep: rule.text,
+    // A small model misreads code, so the rule's words get the first try.
+    check_that_must_be_true: earlier.length > 0 ? rule.check : undefined,
     why_it_failed: reason === rule.text ? undefined : reason,
     failed_attempts:
       earlier.length > 0 ? earlier.map(({ patch, reason }) => ({ patch, why_it_failed: reason })) : undefined,
   };
   return {
-    system: `You are the refiner of a chat agent. Its reply broke a rule. Patch its instructions so that it keeps that rule in every conversation, and still keeps the other rules.
+    system: `You are the refiner of a chat agent. Its reply broke the rule_to_keep. Patch its instructions so that it keeps that rule in every conversation, and still keeps the other rules.
 
 Under "add", write one or two new instructions for the agent. Make each a direct, concrete command that says exactly what to do in a reply. Under "remove", quote an instruction only if it contradicts the rule. Keep every {{variable}}. If there are failed attempts, try something different and stronger.
 
