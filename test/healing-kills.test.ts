@@ -16,12 +16,13 @@ import { WIRINGS } from './support/served.ts';
 import { SMTP_PASSWORD, smtpServer } from './support/smtp.ts';
 
 /** Drains again and again, and each process is killed after its first change. Gives how many were. */
-async function drainByInches({ start }) {
+async function drainByInches({ start, app }) {
   const env = { NODE_OPTIONS: `--require ${join(ROOT, 'test/support/die-at-change.cjs')}` };
   for (let kills = 0; ; kills++) {
     const { signal, code, stderr } = await start(['healing', 'drain'], { env }).done;
     if (signal === 'SIGKILL') continue;
     expect([code, stderr]).toEqual([0, '']);
+    expect(await app.call('spine.runs', { status: 'running' })).toMatchObject({ runs: [] });
     return kills;
   }
 }
@@ -32,7 +33,7 @@ async function mailed() {
   return { config, mails };
 }
 
-test('killed after every change, a repair still makes one version, and pays for no step twice', async () => {
+test('killed after every change, a repair still makes one version, and pays for no trial twice', async () => {
   const world = await clinic();
   await world.say('The price?', 'And the other price?');
   expect(await drainByInches(world)).toBeGreaterThan(10);
@@ -64,7 +65,7 @@ test('killed after every change, a rollback still happens once', async () => {
   // With no patch left to try, the repair soon ends.
   world.roles.refiner = () => ({ text: '' });
   await world.say('Are you open?', 'Still open?', 'When do you open?');
-  await drainByInches(world);
+  expect(await drainByInches(world)).toBeGreaterThan(3);
   expect(await world.call('show')).toMatchObject({
     version: 1,
     versions: [{}, { state: 'rolled_back' }],

@@ -392,7 +392,7 @@ describe('the auditor', () => {
     await say('Hello');
     expect(await drain()).toMatchObject({
       audited: 0,
-      waiting: [expect.stringContaining('The auditor could not work'), 'shop has 1 turn left to audit'],
+      waiting: [expect.stringContaining('The auditor could not work'), 'Left to audit: 1 turn'],
     });
     roles.judge = verdicts;
     expect(await drain()).toMatchObject({ audited: 1, waiting: [] });

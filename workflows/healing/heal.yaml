@@ -8,7 +8,6 @@ inputs:
   agent_id: string
   rule: string
   chat_id: string
-  failure_reason: { type: string, required: false }
   audit_run: { type: string, description: The run that found the failure }
   repair: string
 

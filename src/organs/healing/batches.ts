@@ -10,36 +10,33 @@ const MOST_TURNS = 200;
 const AGAIN_MS = 60_000;
 
 /** It is open until it has a summary. */
-export type Batch = { agent: string; id: string; first_turn: number; summary: string | null };
+export type Batch = { agent: string; id: string; summary: string | null };
 
 /** Which turns to take: those up to the number `last` that are due `by` this time. */
 export type Reach = { last: number; by: number };
 
-/** Puts waiting turns into batches, and gives all that are open. */
-export function openBatches({ db }: Clinic, { last, by }: Reach): Batch[] {
+/** Puts an agent's waiting turns into a batch, unless it has an open one. `onOpen` is part of the transaction. */
+export function openBatch(
+  { db }: Clinic,
+  agent: string,
+  { last, by }: Reach,
+  onOpen: (id: string, firstTurn: number) => void,
+): void {
   const due =
-    "FROM turns INDEXED BY turns_due WHERE audit = 'due' AND agent = ?1 AND n <= ?2 AND due_at <= ?3";
-  const firstOf = (agent: string): number | undefined =>
+    "SELECT n FROM turns INDEXED BY turns_due WHERE audit = 'due' AND agent = ?1 AND n <= ?2 AND due_at <= ?3";
+  const firstTurn = (): number | undefined =>
     db.get('SELECT 1 FROM batches WHERE agent = ? AND summary IS NULL', agent)
       ? undefined
-      : db.get<{ n: number }>(`SELECT n ${due} LIMIT 1`, agent, last, by)?.n;
-  for (const { id: agent } of db.all<{ id: string }>('SELECT id FROM agents')) {
-    if (firstOf(agent) === undefined) continue;
-    db.transaction(() => {
-      // Another process may have got there first.
-      const [first, id] = [firstOf(agent), newId()];
-      if (first === undefined) return;
-      db.run('INSERT OR REPLACE INTO batches VALUES (?, ?, ?, NULL)', agent, id, first);
-      db.run(
-        `UPDATE turns SET batch = ?4 WHERE n IN (SELECT n ${due} LIMIT ${MOST_TURNS})`,
-        agent,
-        last,
-        by,
-        id,
-      );
-    });
-  }
-  return db.all('SELECT * FROM batches WHERE summary IS NULL AND first_turn <= ?', last);
+      : db.get<{ n: number }>(`${due} LIMIT 1`, agent, last, by)?.n;
+  if (firstTurn() === undefined) return;
+  db.transaction(() => {
+    // Another process may have got there first.
+    const [first, id] = [firstTurn(), newId()];
+    if (first === undefined) return;
+    db.run('INSERT OR REPLACE INTO batches VALUES (?, ?, NULL)', agent, id);
+    db.run(`UPDATE turns SET batch = ?4 WHERE n IN (${due} LIMIT ${MOST_TURNS})`, agent, last, by, id);
+    onOpen(id, first);
+  });
 }
 
 /** One that was closed and replaced has nothing left to do. */
@@ -50,7 +47,6 @@ export function batchOf({ db }: Clinic, id: string, caller: Caller): Batch {
     db.get<Batch>('SELECT * FROM batches WHERE id = ?', id) ?? {
       agent: '',
       id,
-      first_turn: 0,
       summary: 'This was done before',
     }
   );

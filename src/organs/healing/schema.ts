@@ -24,7 +24,8 @@ export const MIGRATIONS = [
    CREATE INDEX turns_judged ON turns (agent, version, n) WHERE judgement IS NOT NULL;
    CREATE TABLE failures (agent TEXT NOT NULL, rule TEXT NOT NULL, turn INTEGER NOT NULL, PRIMARY KEY (agent, rule, turn)) STRICT, WITHOUT ROWID;
    CREATE INDEX failures_by_turn ON failures (turn);
-   CREATE TABLE batches (agent TEXT PRIMARY KEY, id TEXT NOT NULL, first_turn INTEGER NOT NULL, summary TEXT) STRICT;
+   CREATE TABLE batches (agent TEXT PRIMARY KEY, id TEXT NOT NULL, summary TEXT) STRICT;
+   CREATE TABLE owed_runs (run TEXT PRIMARY KEY, workflow TEXT NOT NULL, inputs TEXT NOT NULL, first_turn INTEGER NOT NULL) STRICT;
    CREATE TABLE repairs (
      n INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, agent TEXT NOT NULL, rule TEXT NOT NULL, status TEXT NOT NULL,
      body TEXT NOT NULL

@@ -110,13 +110,15 @@ export class Turns {
     );
   }
 
-  unaudited(agent: string): number {
-    return (
-      this.#db.get<{ turns: number }>(
-        "SELECT count(*) AS turns FROM turns WHERE agent = ? AND audit = 'due'",
-        agent,
-      )?.turns ?? 0
-    );
+  /** The number of the newest turn. */
+  last(): number {
+    return this.#db.get<{ n: number | null }>('SELECT max(n) AS n FROM turns')?.n ?? 0;
+  }
+
+  unaudited(agent: string | undefined, last = this.last()): number {
+    const sql =
+      "SELECT count(*) AS turns FROM turns INDEXED BY turns_due WHERE audit = 'due' AND agent = coalesce(?, agent) AND n <= ?";
+    return this.#db.get<{ turns: number }>(sql, agent ?? null, last)?.turns ?? 0;
   }
 
   ofBatch(batch: string): Turn[] {
