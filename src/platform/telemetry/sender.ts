@@ -1,8 +1,8 @@
 import { spawn } from 'node:child_process';
 import type { Socket } from 'node:net';
-import { within } from '../clock.ts';
+import { type Clock, within } from '../clock.ts';
 import { manifest, packageFile } from '../files.ts';
-import type { Host } from '../host.ts';
+import type { Secrets } from '../secrets.ts';
 import type { Batch, Destinations, Notes } from './notes.ts';
 
 const FLUSH_MS = 5000;
@@ -11,6 +11,13 @@ const IDLE_MS = 60_000;
 const [BATCH_NOTES, UNSENT_BYTES] = [2000, 16 << 20];
 const HAND_OVER_MS = 1000;
 
+/** As much of a host as telemetry needs. */
+export interface Origin {
+  home: string;
+  clock: Clock;
+  secrets: Secrets;
+}
+
 const noNotes = (): Notes => ({ spans: [], measures: [], lines: [] });
 
 /**
@@ -18,7 +25,7 @@ const noNotes = (): Notes => ({ spans: [], measures: [], lines: [] });
  * exit: that process finishes after we have gone. It is there only while there is something to send.
  */
 export class Sender {
-  readonly #host: Host;
+  readonly #host: Origin;
   readonly #destinations: Destinations;
   #notes = noNotes();
   #count = 0;
@@ -26,7 +33,7 @@ export class Sender {
   #timer: NodeJS.Timeout | undefined;
   readonly #flushAtExit = (): void => void this.close();
 
-  constructor(host: Host, destinations: Destinations) {
+  constructor(host: Origin, destinations: Destinations) {
     this.#host = host;
     this.#destinations = destinations;
     process.on('beforeExit', this.#flushAtExit);

@@ -4,10 +4,12 @@ import type { LogLine } from '../../protocol/body.ts';
 import { failureOf, messageOf } from '../../protocol/errors.ts';
 import type { MetricName, SpanLink, Tags } from '../../protocol/metrics.ts';
 import { rootOf } from '../../protocol/runs.ts';
-import type { Host } from '../host.ts';
+import type { Config } from '../config-schema.ts';
 import { destinationsOf } from './destinations.ts';
 import type { Span } from './notes.ts';
-import { Sender } from './sender.ts';
+import { type Origin, Sender } from './sender.ts';
+
+type Host = Origin & { config(): Config; warn(message: string): void };
 
 export type Opening = Pick<Span, 'name' | 'isClient' | 'attributes'> & {
   /** Default: that of the span under way. */

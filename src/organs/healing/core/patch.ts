@@ -11,7 +11,7 @@ export const PATCH_LIMITS = { sentences: 3, characters: 500 };
 const COPIED_WORDS = 8;
 const ADDRESS = /https?:\/\/[^\s"'<>)]*[\w/]|\b[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+/g;
 
-export function applyPatch({ behavior }: Agent['mutable'], { add, remove }: Patch): Agent['mutable'] {
+function applyPatch({ behavior }: Agent['mutable'], { add, remove }: Patch): Agent['mutable'] {
   return { behavior: [...behavior.filter((sentence) => !remove.includes(sentence)), ...add] };
 }
 
