@@ -1,13 +1,26 @@
 // Builds the launcher, its two bundles and the caches of their bytecode. See src/surfaces/launcher.ts.
 
 import { execFileSync, spawnSync } from 'node:child_process';
-import { chmodSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { chmodSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { build } from 'esbuild';
 
 /** @satisfies {import('esbuild').BuildOptions} */
 const FOR_NODE = { bundle: true, format: 'cjs', platform: 'node', target: 'node20' };
+
+/**
+ * Makes a bundle the one function that the launcher calls, in ASCII. esbuild escapes all but regular expressions.
+ * @param {string} file
+ * @returns {void}
+ */
+function wrapForLauncher(file) {
+  const escaped = readFileSync(file, 'utf8').replace(
+    /[\u0080-\uffff]/g,
+    (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
+  writeFileSync(file, `(function (module, require, __filename) {${escaped}\n})`);
+}
 
 /** Judged, never run. What the guard compiles on the way ends up in the cache. */
 const SAMPLE = {
@@ -123,6 +136,7 @@ export async function buildCommand(external) {
     outfile: 'dist/autonomic.cjs',
     banner: { js: '#!/usr/bin/env node' },
   });
+  for (const bundle of ['dist/hook.cjs', 'dist/main.cjs']) wrapForLauncher(bundle);
   chmodSync('dist/autonomic.cjs', 0o755);
   fillCaches();
   return Object.keys(metafile.inputs);

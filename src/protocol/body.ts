@@ -68,8 +68,8 @@ export const bodyOperations = {
     operatorOnly: true,
     local: true,
     command: 'init',
-    input: z.strictObject({}),
-    output: z.object({ home: z.string(), created: z.array(z.string()) }),
+    input: () => z.strictObject({}),
+    output: () => z.object({ home: z.string(), created: z.array(z.string()) }),
   }),
   'body.doctor': operation({
     description: 'Try each requirement, and name the remedy for any that is not met',
@@ -77,8 +77,8 @@ export const bodyOperations = {
     operatorOnly: true,
     local: true,
     command: 'doctor',
-    input: z.strictObject({}),
-    output: z.object({ ok: z.boolean(), checks: z.array(checkup) }),
+    input: () => z.strictObject({}),
+    output: () => z.object({ ok: z.boolean(), checks: z.array(checkup) }),
     exitCode: (result) => (result.ok ? EXIT.done : EXIT.failed),
   }),
   'body.datadog': operation({
@@ -87,13 +87,12 @@ export const bodyOperations = {
     operatorOnly: true,
     local: true,
     command: 'datadog',
-    input: z.strictObject({}),
-    output: z.lazy(() =>
+    input: () => z.strictObject({}),
+    output: () =>
       z.object({
         made: z.array(z.object({ kind: z.string(), name: z.string(), id: z.string(), created: z.boolean() })),
         url: z.string().describe("The dashboard's"),
       }),
-    ),
   }),
   'body.start': operation({
     description: 'Start the mesh, a supervised process for each organ, and wait until it is ready',
@@ -101,12 +100,13 @@ export const bodyOperations = {
     operatorOnly: true,
     local: true,
     command: 'start',
-    input: z.strictObject({
-      foreground: z
-        .boolean()
-        .default(false)
-        .describe('Stay as its supervisor and show its logs, until Ctrl-C or SIGTERM'),
-    }),
+    input: () =>
+      z.strictObject({
+        foreground: z
+          .boolean()
+          .default(false)
+          .describe('Stay as its supervisor and show its logs, until Ctrl-C or SIGTERM'),
+      }),
     output: meshChange,
   }),
   'body.stop': operation({
@@ -115,7 +115,7 @@ export const bodyOperations = {
     operatorOnly: true,
     local: true,
     command: 'stop',
-    input: z.strictObject({}),
+    input: () => z.strictObject({}),
     output: meshChange,
   }),
   'body.restart': operation({
@@ -125,7 +125,7 @@ export const bodyOperations = {
     local: true,
     command: 'restart',
     positional: ['organ'],
-    input: z.strictObject({ organ }),
+    input: () => z.strictObject({ organ }),
     output: meshStatus,
   }),
   'body.status': operation({
@@ -134,7 +134,7 @@ export const bodyOperations = {
     operatorOnly: true,
     local: true,
     command: 'status',
-    input: z.strictObject({}),
+    input: () => z.strictObject({}),
     output: meshStatus,
   }),
   'body.logs': operation({
@@ -145,14 +145,16 @@ export const bodyOperations = {
     command: 'logs',
     positional: ['organ'],
     follows: 'lines',
-    input: z.strictObject({
-      organ,
-      limit: z.int().min(0).max(10_000).default(100).describe('How many of the latest to show'),
-      ...following,
-    }),
-    output: z.object({
-      lines: z.array(logLine),
-      cursor: z.string().describe('Give it as `after` to get the lines that follow'),
-    }),
+    input: () =>
+      z.strictObject({
+        organ,
+        limit: z.int().min(0).max(10_000).default(100).describe('How many of the latest to show'),
+        ...following,
+      }),
+    output: () =>
+      z.object({
+        lines: z.array(logLine),
+        cursor: z.string().describe('Give it as `after` to get the lines that follow'),
+      }),
   }),
 };

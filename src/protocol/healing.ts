@@ -149,33 +149,35 @@ export const healingOperations = {
     ...operatorsChange,
     description: 'Add a chat agent, or a new version of one. A file that has not changed adds nothing',
     positional: ['file'],
-    input: z.strictObject({
-      file: z.union([z.string().min(1), jsonObject]).describe('Its JSON file, or the same as an object'),
-    }),
+    input: () =>
+      z.strictObject({
+        file: z.union([z.string().min(1), jsonObject]).describe('Its JSON file, or the same as an object'),
+      }),
   }),
   'healing.agents': operation({
     ...operatorsRead,
     description: 'List the chat agents',
-    input: z.strictObject({}),
-    output: z.lazy(() => z.object({ agents: z.array(z.object({ ...standing, stats })) })),
+    input: () => z.strictObject({}),
+    output: () => z.object({ agents: z.array(z.object({ ...standing, stats })) }),
   }),
   'healing.show': operation({
     ...operatorsRead,
     description: 'Show an agent, its versions and its repairs',
     positional: ['agent_id'],
-    input: z.strictObject({ agent_id }),
+    input: () => z.strictObject({ agent_id }),
     output: agentView,
   }),
   'healing.diff': operation({
     ...operatorsRead,
     description: 'Show how two versions of an agent differ',
     positional: ['agent_id', 'from', 'to'],
-    input: z.strictObject({
-      agent_id,
-      from: version.optional().describe('Default: the version that `to` was made from'),
-      to: version.optional().describe('Default: the active version'),
-    }),
-    output: z.lazy(() =>
+    input: () =>
+      z.strictObject({
+        agent_id,
+        from: version.optional().describe('Default: the version that `to` was made from'),
+        to: version.optional().describe('Default: the active version'),
+      }),
+    output: () =>
       z.object({
         from: z.int(),
         to: z.int(),
@@ -183,34 +185,35 @@ export const healingOperations = {
           z.object({ part: z.string(), change: z.enum(['same', 'added', 'removed']), text: z.string() }),
         ),
       }),
-    ),
   }),
   'healing.rollback': operation({
     ...operatorsChange,
     description: 'Withdraw the canary, or else go back to an earlier version, and pin the agent',
     positional: ['agent_id', 'version'],
-    input: z.strictObject({
-      agent_id,
-      version: version.optional().describe('Default: the version that the newest one in use was made from'),
-    }),
+    input: () =>
+      z.strictObject({
+        agent_id,
+        version: version.optional().describe('Default: the version that the newest one in use was made from'),
+      }),
   }),
   'healing.pin': operation({
     ...operatorsChange,
     description: 'Serve one version to every chat, and hold back repairs and rollbacks',
     positional: ['agent_id', 'version'],
-    input: z.strictObject({ agent_id, version: version.optional().describe('Default: the active version') }),
+    input: () =>
+      z.strictObject({ agent_id, version: version.optional().describe('Default: the active version') }),
   }),
   'healing.unpin': operation({
     ...operatorsChange,
     description: 'Let an agent be repaired again',
     positional: ['agent_id'],
-    input: z.strictObject({ agent_id }),
+    input: () => z.strictObject({ agent_id }),
   }),
   'healing.promote': operation({
     ...operatorsChange,
     description: 'Serve the canary to every chat now',
     positional: ['agent_id'],
-    input: z.strictObject({ agent_id }),
+    input: () => z.strictObject({ agent_id }),
   }),
   'healing.chat': operation({
     description: 'Send a message to an agent. Its audit follows later',
@@ -218,13 +221,14 @@ export const healingOperations = {
     repeatable: true,
     notForAgents: true,
     positional: ['agent_id', 'user_message'],
-    input: z.strictObject({
-      agent_id,
-      chat_id: chat_id.optional().describe('Names the conversation. Default: a new one'),
-      user_message: userMessage,
-      variables,
-    }),
-    output: z.lazy(() =>
+    input: () =>
+      z.strictObject({
+        agent_id,
+        chat_id: chat_id.optional().describe('Names the conversation. Default: a new one'),
+        user_message: userMessage,
+        variables,
+      }),
+    output: () =>
       z.object({
         response: z.string(),
         chat_id: z.string(),
@@ -236,19 +240,19 @@ export const healingOperations = {
           cut_off: z.boolean().describe('The reply hit max_tokens'),
         }),
       }),
-    ),
   }),
   'healing.prompt': operation({
     description: 'Give the prompt that a chat is to have now, for an agent that is served elsewhere',
     effect: 'read',
     notForAgents: true,
     positional: ['agent_id'],
-    input: z.strictObject({
-      agent_id,
-      chat_id: chat_id.optional().describe('With it, a share of the chats get the canary'),
-      variables,
-    }),
-    output: z.lazy(() =>
+    input: () =>
+      z.strictObject({
+        agent_id,
+        chat_id: chat_id.optional().describe('With it, a share of the chats get the canary'),
+        variables,
+      }),
+    output: () =>
       z.object({
         agent_id: z.string(),
         version: z.int(),
@@ -257,7 +261,6 @@ export const healingOperations = {
         temperature: z.number().optional(),
         max_tokens: z.int().optional(),
       }),
-    ),
   }),
   'healing.record': operation({
     description: 'Hand in turns of an agent that is served elsewhere, to be audited',
@@ -265,100 +268,104 @@ export const healingOperations = {
     repeatable: true,
     notForAgents: true,
     positional: ['agent_id'],
-    input: z.strictObject({
-      agent_id,
-      chat_id,
-      version: version
-        .optional()
-        .describe('That of the prompt which was used. Default: what the chat gets now'),
-      variables,
-      turns: z
-        .array(
-          z.strictObject({
-            id: z
-              .string()
-              .min(1)
-              .max(200)
-              .optional()
-              .describe('A turn whose id the chat has already is dropped'),
-            user_message: userMessage,
-            response: message,
-            latency_ms: z.number().min(0).optional(),
-            cost: z.number().min(0).optional(),
-          }),
-        )
-        .min(1)
-        .max(1000)
-        .describe('A list in JSON, oldest first. Each is {user_message, response, id?, latency_ms?, cost?}'),
-    }),
-    output: z.lazy(() => z.object({ recorded: z.int(), duplicates: z.int() })),
+    input: () =>
+      z.strictObject({
+        agent_id,
+        chat_id,
+        version: version
+          .optional()
+          .describe('That of the prompt which was used. Default: what the chat gets now'),
+        variables,
+        turns: z
+          .array(
+            z.strictObject({
+              id: z
+                .string()
+                .min(1)
+                .max(200)
+                .optional()
+                .describe('A turn whose id the chat has already is dropped'),
+              user_message: userMessage,
+              response: message,
+              latency_ms: z.number().min(0).optional(),
+              cost: z.number().min(0).optional(),
+            }),
+          )
+          .min(1)
+          .max(1000)
+          .describe(
+            'A list in JSON, oldest first. Each is {user_message, response, id?, latency_ms?, cost?}',
+          ),
+      }),
+    output: () => z.object({ recorded: z.int(), duplicates: z.int() }),
   }),
   'healing.turns': operation({
     ...operatorsRead,
     description: "List an agent's turns with their audits, newest first",
     positional: ['agent_id'],
-    input: z.strictObject({
-      agent_id,
-      chat_id: chat_id.optional().describe('Only this conversation'),
-      only: z.enum(['failures', 'breaches', 'hallucinations']).optional().describe('Only these'),
-      limit: limit(20),
-    }),
-    output: z.lazy(() => z.object({ turns: z.array(turn), more: z.boolean() })),
+    input: () =>
+      z.strictObject({
+        agent_id,
+        chat_id: chat_id.optional().describe('Only this conversation'),
+        only: z.enum(['failures', 'breaches', 'hallucinations']).optional().describe('Only these'),
+        limit: limit(20),
+      }),
+    output: () => z.object({ turns: z.array(turn), more: z.boolean() }),
   }),
   'healing.stats': operation({
     ...operatorsRead,
     description: "Show an agent's rates, latency and cost",
     positional: ['agent_id'],
-    input: z.strictObject({
-      agent_id,
-      lookback_days: z.int().min(1).max(366).default(30).describe('How many days, today included'),
-    }),
-    output: z.lazy(() =>
-      z.object({ total: stats, by_day: z.array(stats.unwrap().extend({ day: z.string() })) }),
-    ),
+    input: () =>
+      z.strictObject({
+        agent_id,
+        lookback_days: z.int().min(1).max(366).default(30).describe('How many days, today included'),
+      }),
+    output: () => z.object({ total: stats, by_day: z.array(stats.unwrap().extend({ day: z.string() })) }),
   }),
   'healing.metrics': operation({
     ...operatorsRead,
     description: "Give the totals of the agents' metrics",
     internal: true,
-    input: z.strictObject({}),
-    output: z.lazy(() => z.object({ metrics: metricRows })),
+    input: () => z.strictObject({}),
+    output: () => z.object({ metrics: metricRows }),
   }),
   'healing.drain': operation({
     description: 'Work off the waiting audits and repairs',
     effect: 'external',
     operatorOnly: true,
     repeatable: true,
-    input: z.strictObject({}),
-    output: z.lazy(() =>
+    input: () => z.strictObject({}),
+    output: () =>
       z.object({
         audited: z.int(),
         repairs: z.array(repair).describe('Those that it worked on, or that have yet to end'),
         cases: z.array(repair).describe('All that are open'),
         waiting: z.array(z.string()).describe('What is left, and why'),
       }),
-    ),
     exitCode: ({ waiting }) => (waiting.length > 0 ? EXIT.waiting : EXIT.done),
   }),
   'healing.cases': operation({
     ...operatorsRead,
     description: 'List the repairs that failed three times, and need a person',
-    input: z.strictObject({
-      agent_id: agent_id.optional().describe('Only those of this agent'),
-      all: z.boolean().default(false).describe('Closed ones too'),
-      limit: limit(100),
-    }),
-    output: z.lazy(() => z.object({ cases: z.array(repair), more: z.boolean() })),
+    input: () =>
+      z.strictObject({
+        agent_id: agent_id.optional().describe('Only those of this agent'),
+        all: z.boolean().default(false).describe('Closed ones too'),
+        limit: limit(100),
+      }),
+    output: () => z.object({ cases: z.array(repair), more: z.boolean() }),
   }),
   'healing.close': operation({
     description: 'Close a case. The next failure of its rule starts a new repair',
     effect: 'write',
     operatorOnly: true,
     positional: ['case'],
-    input: z.strictObject({
-      case: z.string().describe('The id of the case'),
-      comment: z.string().max(10_000).optional().describe('A note for the record'),
-    }),
+    input: () =>
+      z.strictObject({
+        case: z.string().describe('The id of the case'),
+        comment: z.string().max(10_000).optional().describe('A note for the record'),
+      }),
     output: repair,
   }),
   'healing.forget': operation({
@@ -366,8 +373,8 @@ export const healingOperations = {
     effect: 'write',
     operatorOnly: true,
     positional: ['agent_id', 'chat_id'],
-    input: z.strictObject({ agent_id, chat_id }),
-    output: z.lazy(() => z.object({ turns: z.int() })),
+    input: () => z.strictObject({ agent_id, chat_id }),
+    output: () => z.object({ turns: z.int() }),
   }),
   'healing.prune': pruneOperation('old conversations in which no rule was broken'),
 
@@ -376,27 +383,27 @@ export const healingOperations = {
     metered: true,
     description: "Judge a batch of turns by their agent's rules",
     input: ofAudit,
-    output: z.lazy(() => z.object(told)),
+    output: () => z.object(told),
   }),
   'healing.triage': operation({
     ...step,
     description: 'Act on the verdicts of a batch: roll back, promote or repair',
     input: ofAudit,
-    output: z.lazy(() => z.object(told)),
+    output: () => z.object(told),
   }),
   'healing.refine': operation({
     ...step,
     metered: true,
     description: 'Propose a patch to the mutable block',
     input: ofRepair,
-    output: z.lazy(() => z.object(told)),
+    output: () => z.object(told),
   }),
   'healing.evaluate': operation({
     ...step,
     metered: true,
     description: 'Try the patch on the failing conversation and on past ones',
     input: ofRepair,
-    output: z.lazy(() =>
+    output: () =>
       z.object({
         ...told,
         passed: z.boolean(),
@@ -404,18 +411,17 @@ export const healingOperations = {
         needs_approval: z.boolean(),
         proposal: z.string(),
       }),
-    ),
   }),
   'healing.deploy': operation({
     ...step,
     description: 'Make a patch that has passed a new version',
     input: ofRepair,
-    output: z.lazy(() => z.object(told)),
+    output: () => z.object(told),
   }),
   'healing.conclude': operation({
     ...step,
     description: "End a repair's run: with a version, another go or a case",
-    input: ofRepair.extend({ cancelled: z.boolean(), refusal: z.string() }),
-    output: z.lazy(() => z.object(told)),
+    input: () => ofRepair.extend({ cancelled: z.boolean(), refusal: z.string() }),
+    output: () => z.object(told),
   }),
 };

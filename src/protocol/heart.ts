@@ -57,9 +57,10 @@ export const heartOperations = {
     description: 'Show what was spent, by day, workflow, agent and model, and how long the budgets last',
     effect: 'read',
     tool: 'heart_usage_summary',
-    input: z.strictObject({
-      lookback_days: z.int().min(1).max(3660).default(30).describe('How many days to show, today included'),
-    }),
+    input: () =>
+      z.strictObject({
+        lookback_days: z.int().min(1).max(3660).default(30).describe('How many days to show, today included'),
+      }),
     output: usageReport,
   }),
   'heart.record_usage': operation({
@@ -67,22 +68,23 @@ export const heartOperations = {
     effect: 'write',
     operatorOnly: true,
     repeatable: true,
-    input: z.strictObject({
-      organ: agentName.meta({ description: 'The agent that made the call. Required', flag: 'agent' }),
-      provider: agentName.optional().describe('Whose listed price applies, such as openai'),
-      model: agentName.describe('The model, or its entry in config.toml. Required'),
-      prompt_tokens: tokens,
-      completion_tokens: tokens,
-      usd: usd.optional().describe('What it cost. Default: by the price of the model'),
-      id: agentName.optional().describe('A call with an id that was recorded before is not charged again'),
-    }),
-    output: z.lazy(() => z.object({ id: z.string(), usd: z.number().nullable(), duplicate: z.boolean() })),
+    input: () =>
+      z.strictObject({
+        organ: agentName.meta({ description: 'The agent that made the call. Required', flag: 'agent' }),
+        provider: agentName.optional().describe('Whose listed price applies, such as openai'),
+        model: agentName.describe('The model, or its entry in config.toml. Required'),
+        prompt_tokens: tokens,
+        completion_tokens: tokens,
+        usd: usd.optional().describe('What it cost. Default: by the price of the model'),
+        id: agentName.optional().describe('A call with an id that was recorded before is not charged again'),
+      }),
+    output: () => z.object({ id: z.string(), usd: z.number().nullable(), duplicate: z.boolean() }),
   }),
   'heart.breakers': operation({
     description: 'List the circuit breakers that are open, or have counted a failure',
     effect: 'read',
-    input: z.strictObject({}),
-    output: z.lazy(() =>
+    input: () => z.strictObject({}),
+    output: () =>
       z.object({
         breakers: z.array(
           z.object({
@@ -95,19 +97,19 @@ export const heartOperations = {
           }),
         ),
       }),
-    ),
   }),
   'heart.reset': operation({
     description: 'Close a circuit breaker',
     effect: 'write',
     operatorOnly: true,
     positional: ['breaker'],
-    input: z
-      .strictObject({
-        breaker: z.string().optional().describe('Its name, such as model:default'),
-        all: z.boolean().default(false).describe('Close them all'),
-      })
-      .refine(({ breaker, all }) => all === (breaker === undefined), 'name one breaker, or give --all'),
-    output: z.lazy(() => z.object({ reset: z.array(z.string()) })),
+    input: () =>
+      z
+        .strictObject({
+          breaker: z.string().optional().describe('Its name, such as model:default'),
+          all: z.boolean().default(false).describe('Close them all'),
+        })
+        .refine(({ breaker, all }) => all === (breaker === undefined), 'name one breaker, or give --all'),
+    output: () => z.object({ reset: z.array(z.string()) }),
   }),
 };

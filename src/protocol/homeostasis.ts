@@ -229,40 +229,40 @@ export const homeostasisOperations = {
     effect: 'read',
     positional: ['agent'],
     input: oneAgent,
-    output: z.lazy(() =>
+    output: () =>
       z.object({ session_id: z.string(), profile, last_event_seq: z.int(), last_event_ms: z.number() }),
-    ),
   }),
   'heart.projection': operation({
     description: "Show the state that an agent's events add up to",
     effect: 'read',
     positional: ['agent'],
     input: oneAgent,
-    output: z.lazy(() => z.object({ session_id: z.string(), found: z.boolean(), state: projection })),
+    output: () => z.object({ session_id: z.string(), found: z.boolean(), state: projection }),
   }),
   'heart.agents': operation({
     description: 'List the agents with their modes, balances and gates',
     effect: 'read',
-    input: z.strictObject({ limit: z.int().positive().max(1000).default(100).describe('The most to list') }),
-    output: z.lazy(() =>
+    input: () =>
+      z.strictObject({ limit: z.int().positive().max(1000).default(100).describe('The most to list') }),
+    output: () =>
       z.object({ agents: z.array(standing).describe('The latest changed first'), total: z.int() }),
-    ),
   }),
   'heart.record': operation({
     description: 'Tell the controller what an agent did. If one event is faulty, none is recorded',
     effect: 'write',
     operatorOnly: true,
     positional: ['agent', 'events'],
-    input: z.strictObject({
-      agent,
-      events: z
-        .array(jsonObject)
-        .max(10_000)
-        .describe(
-          'A list in JSON. Each is {kind, id?, at?} with its fields: credited {usd}, spent {usd}, succeeded, failed, context {used, limit}, turn, strategy {event}',
-        ),
-    }),
-    output: z.lazy(() =>
+    input: () =>
+      z.strictObject({
+        agent,
+        events: z
+          .array(jsonObject)
+          .max(10_000)
+          .describe(
+            'A list in JSON. Each is {kind, id?, at?} with its fields: credited {usd}, spent {usd}, succeeded, failed, context {used, limit}, turn, strategy {event}',
+          ),
+      }),
+    output: () =>
       z.object({
         session_id: z.string(),
         recorded: z.int(),
@@ -270,7 +270,6 @@ export const homeostasisOperations = {
         ignored: z.int().describe('Of a `type` that the controller has no use for'),
         profile,
       }),
-    ),
   }),
   'heart.credit': operation({
     description: "Add to an agent's balance. From its first credit on, its mode follows its money",
@@ -278,12 +277,13 @@ export const homeostasisOperations = {
     operatorOnly: true,
     repeatable: true,
     positional: ['agent', 'usd'],
-    input: z.strictObject({
-      agent,
-      usd: usd.describe('Dollars'),
-      id: eventId.optional().describe('A credit with an id that was seen before is dropped'),
-    }),
-    output: z.lazy(() => standing.unwrap().extend({ duplicate: z.boolean() })),
+    input: () =>
+      z.strictObject({
+        agent,
+        usd: usd.describe('Dollars'),
+        id: eventId.optional().describe('A credit with an id that was seen before is dropped'),
+      }),
+    output: () => standing.unwrap().extend({ duplicate: z.boolean() }),
   }),
   'heart.simulate': operation({
     description: 'Show the timeline that a file of events would produce. Nothing is stored',
@@ -291,11 +291,12 @@ export const homeostasisOperations = {
     operatorOnly: true,
     local: true,
     positional: ['file'],
-    input: z.strictObject({
-      file: z.string().min(1).describe('JSON Lines, each {at, kind, ...}'),
-      ...thresholdKeys,
-    }),
-    output: z.lazy(() =>
+    input: () =>
+      z.strictObject({
+        file: z.string().min(1).describe('JSON Lines, each {at, kind, ...}'),
+        ...thresholdKeys,
+      }),
+    output: () =>
       z.object({
         steps: z.array(
           z.object({
@@ -306,6 +307,5 @@ export const homeostasisOperations = {
         ),
         changes: z.array(change).describe('Also those that time alone made, between two lines'),
       }),
-    ),
   }),
 };

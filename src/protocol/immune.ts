@@ -47,24 +47,24 @@ export const immuneOperations = {
       "List the commands that the guard denied or asked about, in muscle and in the editors' hooks",
     effect: 'read',
     operatorOnly: true,
-    input: z.strictObject({ limit: z.int().positive().max(1000).default(50).describe('The most to list') }),
-    output: z.lazy(() =>
-      z.object({ commands: z.array(blockedCommand).describe('Newest first'), more: z.boolean() }),
-    ),
+    input: () =>
+      z.strictObject({ limit: z.int().positive().max(1000).default(50).describe('The most to list') }),
+    output: () => z.object({ commands: z.array(blockedCommand).describe('Newest first'), more: z.boolean() }),
   }),
   'immune.check': operation({
     description: 'Judge a shell command without running it',
     effect: 'read',
     tool: 'mouth_validate_ast',
     positional: ['command'],
-    input: z.strictObject({
-      command: z.string().describe('The shell command'),
-      cwd: z.string().optional().describe('The folder it would run in (default: this one)'),
-      workspace: z.string().optional().describe('The folder it may change (default: cwd)'),
-      env: z.record(z.string(), z.string()).optional().describe('Variables it would be given'),
-      sealed: z.boolean().optional().describe('It would inherit no secrets, as in the sandbox'),
-    }),
-    output: z.object({ verdict, findings: z.array(finding) }),
+    input: () =>
+      z.strictObject({
+        command: z.string().describe('The shell command'),
+        cwd: z.string().optional().describe('The folder it would run in (default: this one)'),
+        workspace: z.string().optional().describe('The folder it may change (default: cwd)'),
+        env: z.record(z.string(), z.string()).optional().describe('Variables it would be given'),
+        sealed: z.boolean().optional().describe('It would inherit no secrets, as in the sandbox'),
+      }),
+    output: () => z.object({ verdict, findings: z.array(finding) }),
     exitCode: (result) => (result.verdict === 'allow' ? EXIT.done : EXIT.failed),
   }),
   'immune.backtest': operation({
@@ -72,17 +72,19 @@ export const immuneOperations = {
     effect: 'read',
     operatorOnly: true,
     positional: ['policy'],
-    input: z.strictObject({
-      policy: z.string().optional().describe('A TOML file whose rules stand in for those of config.toml'),
-      limit: pastRuns,
-    }),
-    output: z.object({
-      runs: z.int(),
-      commands: z.int().describe('How many different commands they held'),
-      changes: z.array(change),
-      more: z.boolean().describe('There are older runs'),
-      unread: unreadRuns,
-    }),
+    input: () =>
+      z.strictObject({
+        policy: z.string().optional().describe('A TOML file whose rules stand in for those of config.toml'),
+        limit: pastRuns,
+      }),
+    output: () =>
+      z.object({
+        runs: z.int(),
+        commands: z.int().describe('How many different commands they held'),
+        changes: z.array(change),
+        more: z.boolean().describe('There are older runs'),
+        unread: unreadRuns,
+      }),
     exitCode: ({ changes, unread }) =>
       changes.length > 0 ? EXIT.failed : unread.length > 0 ? EXIT.unknown : EXIT.done,
   }),

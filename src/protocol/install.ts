@@ -79,14 +79,15 @@ export const installOperations = {
   'brain.install': operation({
     ...shared,
     description: 'Add the MCP server and the hooks to the editors named, or to all that are found',
-    input: z.strictObject({
-      ...choice,
-      gate: z.boolean().default(true).describe('Block the shell and file changes until the turn is routed'),
-    }),
+    input: () =>
+      z.strictObject({
+        ...choice,
+        gate: z.boolean().default(true).describe('Block the shell and file changes until the turn is routed'),
+      }),
   }),
   'brain.uninstall': operation({
     ...shared,
     description: 'Take the MCP server and the hooks out of the editors named, or out of all',
-    input: z.strictObject(choice),
+    input: () => z.strictObject(choice),
   }),
 };

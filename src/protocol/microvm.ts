@@ -7,10 +7,11 @@ export const microvmOperations = {
     effect: 'write',
     operatorOnly: true,
     positional: ['archive'],
-    input: z.strictObject({
-      archive: z.string().describe("A tar archive of a Linux system's files, as from docker export"),
-    }),
-    output: z.object({ path: z.string().describe('Where the image is: muscle.firecracker_rootfs') }),
+    input: () =>
+      z.strictObject({
+        archive: z.string().describe("A tar archive of a Linux system's files, as from docker export"),
+      }),
+    output: () => z.object({ path: z.string().describe('Where the image is: muscle.firecracker_rootfs') }),
   }),
 };
 

@@ -49,19 +49,20 @@ export const muscleOperations = {
     effect: 'external',
     tool: 'muscle_execute_bash',
     positional: ['command'],
-    input: z.strictObject({
-      command: z.string().describe('The shell command, run by bash'),
-      cwd: z.string().optional().describe('The folder to run in (default: this one)'),
-      workspace: z.string().optional().describe('The folder it may change, which holds cwd (default: cwd)'),
-      readable: z
-        .array(z.string())
-        .optional()
-        .describe("Folders to keep in sight although they lie under /tmp, or in a run's workspace"),
-      env: z.record(variableName, z.string()).optional().describe('Variables to add to its environment'),
-      sandbox: sandboxKind.optional().describe('The sandbox (default: muscle.default_sandbox)'),
-      network: network.optional(),
-      timeout_ms: z.int().positive().optional().describe('When to end it (default: muscle.timeout_secs)'),
-    }),
+    input: () =>
+      z.strictObject({
+        command: z.string().describe('The shell command, run by bash'),
+        cwd: z.string().optional().describe('The folder to run in (default: this one)'),
+        workspace: z.string().optional().describe('The folder it may change, which holds cwd (default: cwd)'),
+        readable: z
+          .array(z.string())
+          .optional()
+          .describe("Folders to keep in sight although they lie under /tmp, or in a run's workspace"),
+        env: z.record(variableName, z.string()).optional().describe('Variables to add to its environment'),
+        sandbox: sandboxKind.optional().describe('The sandbox (default: muscle.default_sandbox)'),
+        network: network.optional(),
+        timeout_ms: z.int().positive().optional().describe('When to end it (default: muscle.timeout_secs)'),
+      }),
     output: commandResult,
     exitCode: (result) => (result.exit_code === 0 ? EXIT.done : EXIT.failed),
   }),
@@ -71,7 +72,7 @@ export const muscleOperations = {
     operatorOnly: true,
     repeatable: true,
     positional: ['run'],
-    input: z.strictObject({ run: z.string().describe('The id of the run') }),
-    output: z.object({ stopped: z.int() }),
+    input: () => z.strictObject({ run: z.string().describe('The id of the run') }),
+    output: () => z.object({ stopped: z.int() }),
   }),
 };

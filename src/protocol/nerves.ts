@@ -27,12 +27,13 @@ export const nervesOperations = {
     operatorOnly: true,
     repeatable: true,
     positional: ['event', 'payload'],
-    input: z.strictObject({
-      event: eventName.describe('The name of the event'),
-      payload: jsonObject.default({}).describe('Its payload: a JSON object, or NAME=TEXT for one field'),
-      id: eventId.optional().describe('An event with an id that was seen before is dropped'),
-    }),
-    output: z.object({ id: z.string(), duplicate: z.boolean() }),
+    input: () =>
+      z.strictObject({
+        event: eventName.describe('The name of the event'),
+        payload: jsonObject.default({}).describe('Its payload: a JSON object, or NAME=TEXT for one field'),
+        id: eventId.optional().describe('An event with an id that was seen before is dropped'),
+      }),
+    output: () => z.object({ id: z.string(), duplicate: z.boolean() }),
   }),
   'nerves.tail': operation({
     description: 'Show the latest events',
@@ -40,27 +41,29 @@ export const nervesOperations = {
     operatorOnly: true,
     follows: 'events',
     positional: ['event'],
-    input: z.strictObject({
-      event: z
-        .string()
-        .max(200)
-        .regex(
-          /^(([\w-]+|\*)\.)*([\w-]+|\*|>)$/,
-          'must be a name, in which * is any word and a last > any words',
-        )
-        .default('>')
-        .describe('Only events of this name. * stands for a word, and a last > for the rest'),
-      limit: z.int().min(0).max(1000).default(20).describe('How many of the latest to show'),
-      ...following,
-    }),
-    output: eventPage.omit({ more: true }),
+    input: () =>
+      z.strictObject({
+        event: z
+          .string()
+          .max(200)
+          .regex(
+            /^(([\w-]+|\*)\.)*([\w-]+|\*|>)$/,
+            'must be a name, in which * is any word and a last > any words',
+          )
+          .default('>')
+          .describe('Only events of this name. * stands for a word, and a last > for the rest'),
+        limit: z.int().min(0).max(1000).default(20).describe('How many of the latest to show'),
+        ...following,
+      }),
+    output: () => eventPage.omit({ more: true }),
   }),
   'nerves.dead_letters': operation({
     description: 'List the messages on the bus that were invalid or kept failing',
     effect: 'read',
     operatorOnly: true,
-    input: z.strictObject({ limit: z.int().positive().max(1000).default(100).describe('The most to list') }),
-    output: z.object({ letters: z.array(deadLetter).describe('Oldest first'), total: z.int() }),
+    input: () =>
+      z.strictObject({ limit: z.int().positive().max(1000).default(100).describe('The most to list') }),
+    output: () => z.object({ letters: z.array(deadLetter).describe('Oldest first'), total: z.int() }),
   }),
   'nerves.resend': operation({
     description: 'Send a dead letter again',
@@ -68,7 +71,7 @@ export const nervesOperations = {
     operatorOnly: true,
     positional: ['number'],
     input: choice,
-    output: z.object({ resent: z.array(z.int()) }),
+    output: () => z.object({ resent: z.array(z.int()) }),
   }),
   'nerves.discard': operation({
     description: 'Delete a dead letter',
@@ -76,7 +79,7 @@ export const nervesOperations = {
     operatorOnly: true,
     positional: ['number'],
     input: choice,
-    output: z.object({ discarded: z.array(z.int()) }),
+    output: () => z.object({ discarded: z.array(z.int()) }),
   }),
   'nerves.prune': pruneOperation('old events that every organ has taken from the outbox'),
 };

@@ -40,10 +40,28 @@ export interface Operation<Input extends z.ZodObject = z.ZodObject, Output exten
   exitCode?(output: z.output<Output>): ExitCode;
 }
 
-export function operation<Input extends z.ZodObject, Output extends z.ZodType>(
-  definition: Operation<Input, Output>,
-): Operation<Input, Output> {
-  return definition;
+/** A schema takes time to build, and a command needs only its own. So one may be given as a function. */
+type Deferred<Schema> = Schema | (() => Schema);
+
+export function operation<Input extends z.ZodObject, Output extends z.ZodType>({
+  input,
+  output,
+  ...rest
+}: Omit<Operation<Input, Output>, 'input' | 'output'> & {
+  input: Deferred<Input>;
+  output: Deferred<Output>;
+}): Operation<Input, Output> {
+  return {
+    ...rest,
+    get input() {
+      if (typeof input === 'function') input = input();
+      return input;
+    },
+    get output() {
+      if (typeof output === 'function') output = output();
+      return output;
+    },
+  };
 }
 
 /** Verbs that start with one of these words are its subcommands: `brain.mcp_add` is `brain mcp add`. */

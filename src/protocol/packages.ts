@@ -30,26 +30,26 @@ export const packageOperations = {
     operatorOnly: true,
     local: true,
     positional: ['source'],
-    input: z.strictObject({
-      source: z.string().min(1).max(4096).describe('owner/repo on GitHub, a git URL, a folder, or @alias'),
-      ref: z.string().max(255).optional().describe('A branch, tag or commit (default: the default branch)'),
-      name: z
-        .string()
-        .regex(PACKAGE_NAME, 'must be up to 64 lower-case letters, digits, dots, hyphens and underscores')
-        .optional()
-        .describe('What to call it (default: the last part of the source)'),
-    }),
-    output: z.lazy(() =>
+    input: () =>
+      z.strictObject({
+        source: z.string().min(1).max(4096).describe('owner/repo on GitHub, a git URL, a folder, or @alias'),
+        ref: z.string().max(255).optional().describe('A branch, tag or commit (default: the default branch)'),
+        name: z
+          .string()
+          .regex(PACKAGE_NAME, 'must be up to 64 lower-case letters, digits, dots, hyphens and underscores')
+          .optional()
+          .describe('What to call it (default: the last part of the source)'),
+      }),
+    output: () =>
       installed.unwrap().extend({ replaced: pin.nullable().describe('Its earlier pin, if any'), notes }),
-    ),
   }),
   'brain.package_list': operation({
     description: 'List the installed packages, with their pins and folders',
     effect: 'read',
     operatorOnly: true,
     local: true,
-    input: z.strictObject({}),
-    output: z.lazy(() => z.object({ packages: z.array(installed) })),
+    input: () => z.strictObject({}),
+    output: () => z.object({ packages: z.array(installed) }),
   }),
   'brain.package_update': operation({
     description: 'Move packages to what their source and ref now hold. One that fails stays as it was',
@@ -57,8 +57,8 @@ export const packageOperations = {
     operatorOnly: true,
     local: true,
     positional: ['name'],
-    input: z.strictObject({ name: installedName.optional().describe('The package (default: all)') }),
-    output: z.lazy(() =>
+    input: () => z.strictObject({ name: installedName.optional().describe('The package (default: all)') }),
+    output: () =>
       z.object({
         packages: z.array(
           z.object({
@@ -72,7 +72,6 @@ export const packageOperations = {
           }),
         ),
       }),
-    ),
     exitCode: ({ packages }) => (packages.some(({ error }) => error) ? EXIT.failed : EXIT.done),
   }),
   'brain.package_remove': operation({
@@ -81,7 +80,7 @@ export const packageOperations = {
     operatorOnly: true,
     local: true,
     positional: ['name'],
-    input: z.strictObject({ name: installedName.describe('The package') }),
+    input: () => z.strictObject({ name: installedName.describe('The package') }),
     output: installed,
   }),
   'brain.registry_list': operation({
@@ -89,8 +88,8 @@ export const packageOperations = {
     effect: 'read',
     operatorOnly: true,
     local: true,
-    input: z.strictObject({}),
-    output: z.lazy(() =>
+    input: () => z.strictObject({}),
+    output: () =>
       z.object({
         version: z.int(),
         aliases: z.record(
@@ -102,6 +101,5 @@ export const packageOperations = {
           }),
         ),
       }),
-    ),
   }),
 };

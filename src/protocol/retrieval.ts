@@ -10,14 +10,15 @@ export const retrievalOperations = {
     effect: 'external',
     operatorOnly: true,
     local: true,
-    input: z.strictObject({
-      fetch: z
-        .boolean()
-        .default(false)
-        .describe('Fetch the model if need be, and embed all that lacks a vector'),
-      reembed: z.boolean().default(false).describe('As fetch, but drop every vector first'),
-    }),
-    output: z.lazy(() =>
+    input: () =>
+      z.strictObject({
+        fetch: z
+          .boolean()
+          .default(false)
+          .describe('Fetch the model if need be, and embed all that lacks a vector'),
+        reembed: z.boolean().default(false).describe('As fetch, but drop every vector first'),
+      }),
+    output: () =>
       z.object({
         setting: z.string().describe('[brain] embedding_model'),
         from: z.enum(['none', 'hub', 'folder', 'provider']),
@@ -27,6 +28,5 @@ export const retrievalOperations = {
         passages: z.int().describe('In the store. A long text has several'),
         embedded: z.int().describe('Those that have a vector of this model'),
       }),
-    ),
   }),
 };

@@ -64,33 +64,34 @@ export const routingOperations = {
     effect: 'read',
     tool: 'route_task',
     positional: ['user_message'],
-    input: z.strictObject({
-      user_message: message.describe("The user's request, in their words"),
-      current_working_directory,
-      open_files: z
-        .array(z.string().max(4096))
-        .max(1000)
-        .default([])
-        .describe('The files that the task is about. They bring in the rules that apply to them'),
-      max_tokens: maxTokens(500),
-      phase: z
-        .string()
-        .max(50)
-        .optional()
-        .describe(`Such as ${PHASES.join(', ')} (default: read from the request)`),
-      task_kind: z.string().max(50).optional().describe('The kind of work, such as docs or architecture'),
-      limits: z
-        .strictObject({
-          agents: limit(2),
-          skills: limit(3),
-          rules: limit(5),
-          memory: limit(5),
-          tools: limit(3),
-          recipes: limit(3),
-        })
-        .prefault({})
-        .describe('The most to give of each kind'),
-    }),
+    input: () =>
+      z.strictObject({
+        user_message: message.describe("The user's request, in their words"),
+        current_working_directory,
+        open_files: z
+          .array(z.string().max(4096))
+          .max(1000)
+          .default([])
+          .describe('The files that the task is about. They bring in the rules that apply to them'),
+        max_tokens: maxTokens(500),
+        phase: z
+          .string()
+          .max(50)
+          .optional()
+          .describe(`Such as ${PHASES.join(', ')} (default: read from the request)`),
+        task_kind: z.string().max(50).optional().describe('The kind of work, such as docs or architecture'),
+        limits: z
+          .strictObject({
+            agents: limit(2),
+            skills: limit(3),
+            rules: limit(5),
+            memory: limit(5),
+            tools: limit(3),
+            recipes: limit(3),
+          })
+          .prefault({})
+          .describe('The most to give of each kind'),
+      }),
     output: route,
   }),
   'brain.context': operation({
@@ -99,16 +100,17 @@ export const routingOperations = {
     effect: 'read',
     tool: 'get_context',
     positional: ['task_description'],
-    input: z.strictObject({
-      task_description: message.describe('What you need to know about'),
-      current_working_directory,
-      max_tokens: maxTokens(300),
-      include_types: z
-        .array(z.enum(['rule', 'skill', 'agent', 'memory']))
-        .default(['rule', 'skill', 'agent', 'memory'])
-        .describe('The kinds to search'),
-    }),
-    output: z.lazy(() =>
+    input: () =>
+      z.strictObject({
+        task_description: message.describe('What you need to know about'),
+        current_working_directory,
+        max_tokens: maxTokens(300),
+        include_types: z
+          .array(z.enum(['rule', 'skill', 'agent', 'memory']))
+          .default(['rule', 'skill', 'agent', 'memory'])
+          .describe('The kinds to search'),
+      }),
+    output: () =>
       z.object({
         items: z.array(
           z.object({
@@ -125,13 +127,12 @@ export const routingOperations = {
         truncated: z.boolean(),
         degraded,
       }),
-    ),
   }),
   'brain.skills': operation({
     description: 'List the skills, agents and rule files that routing finds here, and those that it skips',
     effect: 'read',
-    input: z.strictObject({ current_working_directory }),
-    output: z.lazy(() => {
+    input: () => z.strictObject({ current_working_directory }),
+    output: () => {
       const place = { path: z.string(), scope: z.string() };
       const described = z.array(z.object({ name: z.string(), description: z.string(), ...place }));
       return z.object({
@@ -140,17 +141,18 @@ export const routingOperations = {
         rules: z.array(z.object({ ...place, count: z.int().describe('How many rules the file holds') })),
         skipped: z.array(z.object({ path: z.string(), reason: z.string() })),
       });
-    }),
+    },
   }),
   'brain.routes': operation({
     description: 'List what the latest routes in this project gave, newest first. Requests are not kept',
     effect: 'read',
     operatorOnly: true,
-    input: z.strictObject({
-      current_working_directory,
-      limit: z.int().positive().max(1000).default(20).describe('The most routes to list'),
-    }),
-    output: z.lazy(() =>
+    input: () =>
+      z.strictObject({
+        current_working_directory,
+        limit: z.int().positive().max(1000).default(20).describe('The most routes to list'),
+      }),
+    output: () =>
       z.object({
         routes: z.array(
           z.object({
@@ -162,50 +164,48 @@ export const routingOperations = {
           }),
         ),
       }),
-    ),
   }),
   'brain.begin_turn': operation({
     description: "For an editor's prompt hook: begin a turn, which the gate holds until it is routed",
     effect: 'write',
     operatorOnly: true,
-    input: z.strictObject({
-      session_id,
-      current_working_directory,
-      user_message: message.optional().describe('Route the turn now, for an editor that takes context'),
-    }),
-    output: z.lazy(() =>
+    input: () =>
+      z.strictObject({
+        session_id,
+        current_working_directory,
+        user_message: message.optional().describe('Route the turn now, for an editor that takes context'),
+      }),
+    output: () =>
       z.object({ context: z.string().describe('The route as text for the model. Empty if there is none') }),
-    ),
   }),
   'brain.gate': operation({
     description: "For an editor's hook: say whether the turn is routed, so that a tool may change things",
     effect: 'write',
     operatorOnly: true,
-    input: z.strictObject({ session_id, current_working_directory }),
-    output: z.lazy(() =>
+    input: () => z.strictObject({ session_id, current_working_directory }),
+    output: () =>
       z.object({
         allowed: z.boolean(),
         state: z.enum(['routed', 'unrouted', 'stood_down']),
         reason: z.string().optional().describe('For the model: how to get past a refusal'),
       }),
-    ),
   }),
   'brain.record_command': operation({
     description: 'Note how a command that ran outside muscle ended, for the verified recipes',
     effect: 'write',
     operatorOnly: true,
     positional: ['command'],
-    input: z.strictObject({
-      command: message.describe('The shell command'),
-      exit_code: z.int().describe('Its real exit code'),
-      current_working_directory: current_working_directory.meta({
-        flag: 'cwd',
-        description: 'The folder that it ran in',
+    input: () =>
+      z.strictObject({
+        command: message.describe('The shell command'),
+        exit_code: z.int().describe('Its real exit code'),
+        current_working_directory: current_working_directory.meta({
+          flag: 'cwd',
+          description: 'The folder that it ran in',
+        }),
+        source: z.string().max(50).default('operator').describe('Who saw it run, such as claude-code'),
       }),
-      source: z.string().max(50).default('operator').describe('Who saw it run, such as claude-code'),
-    }),
-    output: z.lazy(() =>
+    output: () =>
       z.object({ recorded: z.boolean().describe('False for a command that could never be a recipe') }),
-    ),
   }),
 };

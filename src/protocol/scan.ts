@@ -69,15 +69,15 @@ export const scanOperations = {
     description: "List a project's lockfiles, each with a hash of its content",
     effect: 'read',
     positional: ['path'],
-    input: z.strictObject({ path }),
-    output: z.object({ lockfiles: z.record(z.string(), z.string()).describe('SHA-256 by path') }),
+    input: () => z.strictObject({ path }),
+    output: () => z.object({ lockfiles: z.record(z.string(), z.string()).describe('SHA-256 by path') }),
   }),
   'immune.deps': operation({
     description: 'List the packages that a lockfile or a project pins',
     effect: 'read',
     positional: ['path'],
-    input: z.strictObject({ path }),
-    output: z.object({ packages: z.array(release), ...coverage }),
+    input: () => z.strictObject({ path }),
+    output: () => z.object({ packages: z.array(release), ...coverage }),
     // A version range leaves a scan in doubt, but its file was read to the end.
     exitCode: ({ gaps }) => (gaps.every(({ kind }) => kind === 'unpinned') ? EXIT.done : EXIT.unknown),
   }),
@@ -86,13 +86,14 @@ export const scanOperations = {
     effect: 'read',
     tool: 'immune_scan_manifest',
     positional: ['path'],
-    input: z.strictObject({
-      path,
-      only: z.array(z.string()).min(1).optional().describe('Only this lockfile of the folder'),
-      database: z.string().optional().describe('The folder of an offline copy of OSV'),
-      sarif: z.boolean().optional().describe('Give the result as SARIF 2.1.0'),
-    }),
-    output: scanResult.extend({ sarif: jsonObject.optional() }),
+    input: () =>
+      z.strictObject({
+        path,
+        only: z.array(z.string()).min(1).optional().describe('Only this lockfile of the folder'),
+        database: z.string().optional().describe('The folder of an offline copy of OSV'),
+        sarif: z.boolean().optional().describe('Give the result as SARIF 2.1.0'),
+      }),
+    output: () => scanResult.extend({ sarif: jsonObject.optional() }),
     exitCode: ({ status }) => ({ clean: EXIT.done, vulnerable: EXIT.failed, unknown: EXIT.unknown })[status],
   }),
 };

@@ -30,18 +30,20 @@ export const seccompOperations = {
     description: 'Show the seccomp profile that a command would run under',
     effect: 'read',
     positional: ['command'],
-    input: z.strictObject({
-      command: z.string().describe('The shell command'),
-      cwd: z.string().optional().describe('The folder it would run in (default: this one)'),
-      env: z.record(z.string(), z.string()).optional().describe('Variables it would be given'),
-      network: network.optional(),
-      arch: architecture.optional().describe("The processor; x64 is x86-64 (default: this machine's)"),
-    }),
-    output: z.object({
-      arch: architecture,
-      programs: z.array(z.string()).describe('What the command is found to run'),
-      rulings: z.array(ruling).describe('A call in none of these groups is allowed'),
-      filter: z.base64().describe('The classic BPF program, as `bwrap --seccomp` reads it'),
-    }),
+    input: () =>
+      z.strictObject({
+        command: z.string().describe('The shell command'),
+        cwd: z.string().optional().describe('The folder it would run in (default: this one)'),
+        env: z.record(z.string(), z.string()).optional().describe('Variables it would be given'),
+        network: network.optional(),
+        arch: architecture.optional().describe("The processor; x64 is x86-64 (default: this machine's)"),
+      }),
+    output: () =>
+      z.object({
+        arch: architecture,
+        programs: z.array(z.string()).describe('What the command is found to run'),
+        rulings: z.array(ruling).describe('A call in none of these groups is allowed'),
+        filter: z.base64().describe('The classic BPF program, as `bwrap --seccomp` reads it'),
+      }),
   }),
 };

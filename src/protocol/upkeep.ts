@@ -41,8 +41,8 @@ export const upkeepOperations = {
     description: "Show today's spending, the open breakers, the next clean-up and the retention",
     effect: 'read',
     tool: 'heart_status',
-    input: z.strictObject({}),
-    output: z.lazy(() =>
+    input: () => z.strictObject({}),
+    output: () =>
       z.object({
         spent_today_usd: z.number().describe('Since midnight in UTC'),
         open_breakers: z.array(z.string()),
@@ -52,14 +52,13 @@ export const upkeepOperations = {
           .describe('null while the schedule is off, or neither serve nor the mesh is up'),
         retention: retention.describe('null is for ever'),
       }),
-    ),
   }),
   'heart.gc': operation({
     description: 'Have each organ remove what is past its retention',
     effect: 'write',
     operatorOnly: true,
     input: pruning,
-    output: z.lazy(() =>
+    output: () =>
       z.object({
         dry_run: z.boolean(),
         retention: retention.describe('As it was applied. null is for ever'),
@@ -72,7 +71,6 @@ export const upkeepOperations = {
           }),
         ),
       }),
-    ),
     exitCode: ({ organs }) => (organs.some(({ error }) => error) ? EXIT.failed : EXIT.done),
   }),
   'heart.prune': pruneOperation('old charges and the ids of old observations'),

@@ -52,33 +52,34 @@ export const upstreamOperations = {
     operatorOnly: true,
     positional: ['name'],
     rest: 'command',
-    input: z.strictObject({
-      name: z
-        .string()
-        .regex(SERVER_NAME, 'must be up to 64 letters, digits, _ and -')
-        .describe('What to call it'),
-      command: z.array(texts).min(1).optional().describe('A program and its arguments, after --. Or a URL'),
-      url: texts.optional().describe('The address of a Streamable HTTP server'),
-      env: z
-        .record(variableName, texts)
-        .default({})
-        .describe('Variables for the program. Write a secret as env:NAME'),
-      headers: z
-        .record(z.string().regex(/^[\w-]+$/, 'is not the name of a header'), texts)
-        .default({})
-        .meta({ flag: 'header', description: 'For a URL. Write a secret as env:NAME or Bearer env:NAME' }),
-      cwd: texts.optional().describe('Where the program runs. Default: the current folder'),
-      timeout: limit.prefault('1m').describe('How long one call may take. Default: 1m'),
-      start_timeout: limit.prefault('1m').describe('How long it may take to connect. Default: 1m'),
-      idle_timeout: limit.prefault('10m').describe('How long an unused session is kept. Default: 10m'),
-    }),
-    output: z.lazy(() => report.unwrap().extend({ replaced: z.boolean() })),
+    input: () =>
+      z.strictObject({
+        name: z
+          .string()
+          .regex(SERVER_NAME, 'must be up to 64 letters, digits, _ and -')
+          .describe('What to call it'),
+        command: z.array(texts).min(1).optional().describe('A program and its arguments, after --. Or a URL'),
+        url: texts.optional().describe('The address of a Streamable HTTP server'),
+        env: z
+          .record(variableName, texts)
+          .default({})
+          .describe('Variables for the program. Write a secret as env:NAME'),
+        headers: z
+          .record(z.string().regex(/^[\w-]+$/, 'is not the name of a header'), texts)
+          .default({})
+          .meta({ flag: 'header', description: 'For a URL. Write a secret as env:NAME or Bearer env:NAME' }),
+        cwd: texts.optional().describe('Where the program runs. Default: the current folder'),
+        timeout: limit.prefault('1m').describe('How long one call may take. Default: 1m'),
+        start_timeout: limit.prefault('1m').describe('How long it may take to connect. Default: 1m'),
+        idle_timeout: limit.prefault('10m').describe('How long an unused session is kept. Default: 10m'),
+      }),
+    output: () => report.unwrap().extend({ replaced: z.boolean() }),
   }),
   'brain.mcp_list': operation({
     description: 'List the upstream MCP servers, as of their last sync. It starts none',
     effect: 'read',
-    input: z.strictObject({ tools: z.boolean().default(false).describe('Also give their tools') }),
-    output: z.lazy(() =>
+    input: () => z.strictObject({ tools: z.boolean().default(false).describe('Also give their tools') }),
+    output: () =>
       z.object({
         servers: z.array(
           z.object({
@@ -92,7 +93,6 @@ export const upstreamOperations = {
           }),
         ),
       }),
-    ),
   }),
   'brain.mcp_test': operation({
     description: "Connect to an upstream MCP server afresh, and check its tools' schemas",
@@ -109,9 +109,8 @@ export const upstreamOperations = {
     operatorOnly: true,
     positional: ['name'],
     input: someServers,
-    output: z.lazy(() =>
+    output: () =>
       reports.unwrap().extend({ degraded: z.string().optional().describe('Why the tools have no vectors') }),
-    ),
     exitCode: failsIfAnyDid,
   }),
   'brain.mcp_remove': operation({
@@ -119,25 +118,25 @@ export const upstreamOperations = {
     effect: 'write',
     operatorOnly: true,
     positional: ['name'],
-    input: z.strictObject({ name: server }),
-    output: z.lazy(() => z.object({ removed: z.string() })),
+    input: () => z.strictObject({ name: server }),
+    output: () => z.object({ removed: z.string() }),
   }),
   'brain.mcp_call': operation({
     description: 'Call a tool of an upstream MCP server, and give its whole result, however large',
     effect: 'external',
     positional: ['server', 'tool'],
-    input: z.strictObject({
-      server,
-      tool: z.string().describe('One of its tools'),
-      arguments: toolArguments,
-    }),
-    output: z.lazy(() =>
+    input: () =>
+      z.strictObject({
+        server,
+        tool: z.string().describe('One of its tools'),
+        arguments: toolArguments,
+      }),
+    output: () =>
       z.object({
         is_error: z.boolean(),
         content: json.describe('Its data if it gave JSON, else its text. A list, if it gave several parts'),
         text: z.string().describe('Its text, as it came'),
       }),
-    ),
     exitCode: failsWithTool,
   }),
   'brain.route_to_mcp': operation({
@@ -147,42 +146,43 @@ export const upstreamOperations = {
     effect: 'external',
     tool: 'route_to_mcp',
     positional: ['server', 'tool'],
-    input: z
-      .strictObject({
-        server: z
-          .string()
-          .describe(
-            'The name of the server, as route_task suggests it. A wrong one is answered with known names',
-          ),
-        tool: z
-          .string()
-          .optional()
-          .describe("The tool to call or describe. Without it, the server's tools are listed"),
-        arguments: toolArguments,
-        max_tokens: z
-          .int()
-          .positive()
-          .default(500)
-          .describe(
-            'The budget for the result. Entities in lists shrink to id, name and state before any is dropped',
-          ),
-        describe_tool: z
-          .boolean()
-          .default(false)
-          .describe("Give the tool's input schema instead of calling it"),
-        batch: z
-          .array(z.strictObject({ tool: z.string(), arguments: toolArguments }))
-          .max(100)
-          .optional()
-          .describe(
-            "Calls to make in order on one session, instead of tool. A tool's error does not stop the rest",
-          ),
-      })
-      .refine(({ tool, describe_tool, batch }) => !batch?.length || !(tool || describe_tool), {
-        path: ['batch'],
-        message: 'goes with neither tool nor describe_tool',
-      }),
-    output: z.lazy(() =>
+    input: () =>
+      z
+        .strictObject({
+          server: z
+            .string()
+            .describe(
+              'The name of the server, as route_task suggests it. A wrong one is answered with known names',
+            ),
+          tool: z
+            .string()
+            .optional()
+            .describe("The tool to call or describe. Without it, the server's tools are listed"),
+          arguments: toolArguments,
+          max_tokens: z
+            .int()
+            .positive()
+            .default(500)
+            .describe(
+              'The budget for the result. Entities in lists shrink to id, name and state before any is dropped',
+            ),
+          describe_tool: z
+            .boolean()
+            .default(false)
+            .describe("Give the tool's input schema instead of calling it"),
+          batch: z
+            .array(z.strictObject({ tool: z.string(), arguments: toolArguments }))
+            .max(100)
+            .optional()
+            .describe(
+              "Calls to make in order on one session, instead of tool. A tool's error does not stop the rest",
+            ),
+        })
+        .refine(({ tool, describe_tool, batch }) => !batch?.length || !(tool || describe_tool), {
+          path: ['batch'],
+          message: 'goes with neither tool nor describe_tool',
+        }),
+    output: () =>
       z.object({
         log_id: z.string(),
         server: z.string(),
@@ -208,7 +208,6 @@ export const upstreamOperations = {
         tokens_budget: z.int(),
         truncated: z.boolean(),
       }),
-    ),
     exitCode: failsWithTool,
   }),
 };

@@ -21,13 +21,8 @@ function load<Exports>(name: 'hook' | 'main', cache: string = name): Exports {
   const filename = `${__dirname}/${name}.cjs`;
   const cacheFile = `${__dirname}/${cache}-${process.version}-${process.arch}.cache`;
   const cachedData = attempt(() => readFileSync(cacheFile));
-  const script = new Script(
-    `(function (module, require, __filename) {${readFileSync(filename, 'utf8')}\n})`,
-    {
-      filename,
-      cachedData,
-    },
-  );
+  // The build leaves only ASCII, which is quicker to read as Latin-1, and takes half the memory.
+  const script = new Script(readFileSync(filename, 'latin1'), { filename, cachedData });
   // Made after the run, the cache holds every function that the run compiled.
   if (!cachedData || script.cachedDataRejected) {
     process.on('exit', () =>
