@@ -5,7 +5,7 @@ import { vertex } from './support/fake-models-gemini.ts';
 import { serve } from './support/fake-models-server.ts';
 import { AGENT, clinic, healingWorld, obedient } from './support/healing.ts';
 import { project, ROOT, until } from './support/project.ts';
-import { WIRINGS } from './support/served.ts';
+import { client, WIRINGS } from './support/served.ts';
 
 const ORIGINAL = {
   version: 4,
@@ -112,6 +112,12 @@ describe('a chat', () => {
       status: 404,
       body: { detail: 'There is no agent shob', error: { hint: 'Did you mean "shop"?' } },
     });
+    const backend = client(api.url, readFileSync(join(world.home, 'run/chat-token'), 'utf8'));
+    const statuses = [
+      await backend.call('healing.prompt', { agent_id: 'shop' }),
+      await backend.call('healing.pin', { agent_id: 'shop' }),
+    ];
+    expect(statuses.map(({ status }) => status)).toEqual([200, 401]);
     expect(await chat({ user_message: 'x'.repeat(100_001) })).toMatchObject({ status: 400 });
     expect(await chat({ user_message: 'Hi' }, { headers: { authorization: undefined } })).toMatchObject({
       status: 401,

@@ -118,14 +118,14 @@ describe('a repair', () => {
     await say('The price?');
     expect((await drain()).repairs).toMatchObject([
       { status: 'deployed' },
-      { status: 'dropped', note: 'v2 keeps the rule in that conversation' },
+      { status: 'dropped', note: 'No conversation on record breaks the rule under v2' },
     ]);
     expect(calls.refiner).toHaveLength(1);
   });
 
   test('waits for its budget, and goes on once it has one', async () => {
     const { say, drain, call, app, calls } = await clinic({
-      config: '[heart.workflows.heal]\nrun_usd = 0.000001',
+      config: '[heart.workflows.healing-repair]\nrun_usd = 0.000001',
     });
     await say('The price?');
     const { repairs, waiting } = await drain();
@@ -360,6 +360,85 @@ describe('a deployment', () => {
   });
 });
 
+describe('no repair goes round for ever, or is lost', () => {
+  test.each([{}, { canary: 0.999 }])('a fix that never quite holds ends in a case: %j', async (healing) => {
+    const { call, drain, cases, roles } = await clinic({
+      agent: { healing: { ...healing, watch_turns: 2 } },
+    });
+    // Each version fails the one kind of question that the evaluator has yet to see.
+    roles.refiner = ({ index }) => patch(`Ask for the email, take ${index + 1}.`);
+    roles.agent = ({ system, user }) => ({
+      text: system.includes(`take ${user.at(-1)}`) ? 'Your email?' : 'No.',
+    });
+    for (const round of [1, 2, 3, 4]) {
+      for (const user_message of [`A price ${round}`, `B price ${round}`, 'Hello 1', 'Hi 1'])
+        await call('chat', { user_message });
+      await drain();
+    }
+    expect(await cases()).toMatchObject([{ attempts: [{ version: 2 }, { version: 3 }, { version: 4 }] }]);
+  });
+
+  test('two repairs in a row are rolled back together', async () => {
+    const THANKS = {
+      check: '!user_message.contains("Thanks") || response.contains("welcome")',
+      reason: 'Says welcome',
+    };
+    const { say, drain, call, roles } = await clinic({ agent: { auditor_rules: [EMAIL, THANKS, HOURS] } });
+    roles.refiner = ({ index }) => patch([HARMFUL, 'Say welcome.'][index] ?? USELESS);
+    roles.agent = (asked) => ({
+      text: obedient(asked).text + (asked.system.includes('Say welcome') ? ' welcome' : ''),
+    });
+    await say(...many(5, 'The price'), 'Thanks');
+    await drain();
+    await say(...many(4, 'When do you open'));
+    await drain();
+    expect((await call('show')).versions.map(({ state }) => state)).toEqual([
+      'active',
+      'rolled_back',
+      'rolled_back',
+    ]);
+  });
+
+  test('a rule is repaired again once an older version is served', async () => {
+    const { say, drain, call } = await clinic();
+    await say('The price?');
+    await drain();
+    await call('pin', { version: 1 });
+    await call('unpin');
+    await say('The price now?');
+    await drain();
+    expect(await call('show')).toMatchObject({ version: 3 });
+  });
+
+  test('a failure that cannot be made to happen here deploys nothing', async () => {
+    const { call, drain, roles } = await clinic();
+    roles.agent = () => ({ text: 'Your email?' });
+    await call('record', {
+      chat_id: 'c',
+      turns: [{ user_message: 'The price?', response: 'A tool broke.' }],
+    });
+    expect(reasons((await drain()).cases[0])[0]).toContain('does not break the rule when it is tried here');
+  });
+
+  test("an outage of the refiner's model costs no attempt", async () => {
+    const { say, drain, roles } = await clinic({ refiner: () => ({ status: 503 }) });
+    await say('The price?');
+    expect((await drain()).waiting).toEqual([expect.stringContaining('The refiner could not work')]);
+    roles.refiner = () => patch(FIX);
+    expect((await drain()).repairs).toMatchObject([{ attempts: [{ outcome: 'deployed' }] }]);
+  });
+
+  test('a request for approval is withdrawn when the version that broke the rule is rolled back', async () => {
+    const { say, drain, call, add, app } = await clinic({ config: '[healing]\napproval = true' });
+    await add({ name: 'Second' });
+    await say('The price?');
+    const [{ run }] = (await drain()).repairs;
+    await call('rollback');
+    await drain();
+    expect(await app.call('spine.show', { run })).toMatchObject({ status: 'cancelled' });
+  });
+});
+
 describe('the auditor', () => {
   const agent = { auditor_rules: ['Is polite.', HOURS], immutable: { knowledge: 'A bell costs $5.' } };
 
@@ -387,8 +466,19 @@ describe('the auditor', () => {
     expect((await call('stats')).total).toMatchObject({ pass_rate: 0, hallucination_rate: null });
   });
 
-  test('leaves turns for later while its model is down', async () => {
-    const { say, drain, roles } = await clinic({ agent, judge: () => ({ status: 503 }) });
+  test('checks what the user got, although a secret in it is not stored', async () => {
+    const { say, drain, call, roles } = await clinic({
+      agent: { auditor_rules: [{ check: '!response.contains("sk-")', reason: 'Leaks no key' }] },
+    });
+    roles.agent = () => ({ text: `Try sk-ant-${'a1B2'.repeat(8)}` });
+    await call('pin');
+    await say('A key?');
+    await drain();
+    expect((await call('turns')).turns).toMatchObject([{ response: 'Try [secret]', audit: 'fail' }]);
+  });
+
+  test('leaves turns for later while its model refuses the key', async () => {
+    const { say, drain, roles } = await clinic({ agent, judge: () => ({ status: 401 }) });
     await say('Hello');
     expect(await drain()).toMatchObject({
       audited: 0,

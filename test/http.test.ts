@@ -6,7 +6,7 @@ import { Validator } from '@cfworker/json-schema';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { manifest } from '../src/platform/files.ts';
 import { identify } from '../src/platform/processes.ts';
-import { operations } from '../src/protocol/catalog.ts';
+import { publicOperations } from '../src/protocol/catalog.ts';
 import { listenHttp } from '../src/surfaces/http/server.ts';
 import { openServed } from '../src/wiring/embedded.ts';
 import { approval, sh } from './support/nodes.ts';
@@ -123,7 +123,7 @@ describe('the door', () => {
       service: 'autonomic',
       version: manifest().version,
       uptime_seconds: expect.toSatisfy(Number.isInteger),
-      telemetry: { sdk: 'none', otlp_configured: false },
+      telemetry: { sdk: 'opentelemetry', otlp_configured: false },
     };
     expect([well.status, well.body]).toEqual([200, { ok: true, status: 'ok', ...about }]);
     expect([status, body]).toEqual([503, { ok: false, status: 'unavailable', ...about }]);
@@ -180,9 +180,9 @@ test('the OpenAPI document has each operation but those that act on the server, 
   const { place, send, call } = await api();
   const { body: document } = await send('GET', '/openapi.json');
   const offered = Object.values(document.paths).flatMap(({ post }) => post?.operationId ?? []);
-  const withheld = [...operations.keys()].filter((name) => !offered.includes(name));
+  const withheld = [...publicOperations.keys()].filter((name) => !offered.includes(name));
   expect(withheld.sort()).toEqual([
-    ...['doctor', 'init', 'restart', 'start', 'stop'].map((verb) => `body.${verb}`),
+    ...['datadog', 'doctor', 'init', 'restart', 'start', 'stop'].map((verb) => `body.${verb}`),
     ...['install', 'model', 'package_add', 'package_remove', 'package_update', 'uninstall'].map(
       (verb) => `brain.${verb}`,
     ),

@@ -63,8 +63,8 @@ describe('the list of tools', () => {
       expect(Object.keys(tools.get(name)?.inputSchema.properties), name).toEqual(
         expect.arrayContaining(fields.split(' ').filter(Boolean)),
       );
-    for (const [name, { tool = name.replace('.', '_'), operatorOnly }] of operations)
-      if (!(tool in ORGANS)) expect(tools.has(tool), name).toBe(!operatorOnly);
+    for (const [name, { tool = name.replace('.', '_'), operatorOnly, notForAgents, internal }] of operations)
+      if (!(tool in ORGANS)) expect(tools.has(tool), name).toBe(!operatorOnly && !notForAgents && !internal);
   });
 
   test('is described and annotated, in schemas that every model API takes', async () => {

@@ -28,7 +28,9 @@ test.each(Object.keys(WIRINGS))(
     expect((await api.send('GET', '/health')).body.telemetry.otlp_configured).toBe(true);
 
     const scraped = await (
-      await fetch(`${api.url}/metrics`, { headers: { authorization: `Bearer ${api.token}` } })
+      await fetch(`${api.url}/metrics`, {
+        headers: { authorization: `Bearer ${world.read('../home/run/metrics-token')}` },
+      })
     ).text();
     expect(scraped.split('\n')).toEqual(
       expect.arrayContaining([
@@ -62,8 +64,8 @@ test.each(Object.keys(WIRINGS))(
     expect(ancestry(ofRefiner()).slice(1)).toEqual([
       'autonomic-healing healing.refine',
       'autonomic-spine step refine',
-      'autonomic-spine invoke_workflow heal attempt',
-      'autonomic-spine invoke_workflow heal',
+      'autonomic-spine invoke_workflow healing-attempt',
+      'autonomic-spine invoke_workflow healing-repair',
     ]);
     expect(traces.find(({ attributes }) => attributes['gen_ai.conversation.id'] === 'c')).toMatchObject({
       name: expect.stringMatching(/^chat /),

@@ -6,6 +6,7 @@ import { Cell } from './cell.ts';
 
 /** A burst of events makes one refresh. What has no event, such as spending, is read at the slower pace. */
 const [BURST_MS, POLL_MS, RECONNECT_MS] = [400, 5000, 2000];
+const [SLOW_MS, LONGEST_REST_MS] = [300, 30_000];
 
 const changes = new Cell(0);
 export const isConnected = new Cell(true);
@@ -73,15 +74,20 @@ export function useQuery<Name extends OperationName>(
     let [isBusy, isOwed, isOver] = [false, false, false];
     async function read(): Promise<void> {
       isOwed = isBusy;
-      if (isBusy) return;
+      if (isBusy || isOver) return;
       isBusy = true;
+      const startedAt = performance.now();
       const result = await call(name, JSON.parse(key)[1]).then(
         (data) => ({ data }),
         (error) => ({ error: failureOf(error) }),
       );
-      isBusy = false;
       if (isOver) return;
       setState((last) => ({ key, data: last.key === key ? last.data : undefined, ...result }));
+      // The server has chats and runs to see to, so what takes it long is asked less often.
+      const tookMs = performance.now() - startedAt;
+      if (tookMs > SLOW_MS)
+        await new Promise((resolve) => setTimeout(resolve, Math.min(10 * tookMs, LONGEST_REST_MS)));
+      isBusy = false;
       if (isOwed) void read();
     }
     void read();

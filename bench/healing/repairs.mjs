@@ -22,30 +22,24 @@ const { total_slots: slots } = /** @type {{total_slots: number}} */ (
   await (await fetch(`${server}/props`)).json()
 );
 
-/** @type {(body: string, slot: number) => Promise<string>} */
-async function complete(body, slot) {
+/** @type {(body: string) => Promise<string>} */
+async function complete(body) {
   const file = join(`${cache}`, createHash('sha256').update(body).digest('hex'));
   if (existsSync(file)) return readFileSync(file, 'utf8');
   const outgoing = request(`${server}/v1/chat/completions`, { method: 'POST' });
-  const [answer] = await once(
-    outgoing.end(JSON.stringify({ ...JSON.parse(body), id_slot: slot })),
-    'response',
-  );
+  const [answer] = await once(outgoing.end(body), 'response');
   const reply = await text(answer);
   if (answer.statusCode !== 200) throw new Error(reply);
   writeFileSync(file, reply);
   return reply;
 }
 
-/**
- * One slot of the server, whose requests take turns, so that each finds the system prompt in the slot's cache.
- * @param {number} slot
- */
-async function slotProxy(slot) {
+/** Its requests take turns, so that each finds its agent's system prompt in the cache of one slot of the server. */
+async function laneProxy() {
   let last = Promise.resolve();
   const proxy = createServer(async (incoming, response) => {
     const body = await text(incoming);
-    last = last.then(async () => void response.writeHead(200).end(await complete(body, slot)));
+    last = last.then(async () => void response.writeHead(200).end(await complete(body)));
   });
   await once(proxy.listen(0, '127.0.0.1').unref(), 'listening');
   return `http://127.0.0.1:${/** @type {import('node:net').AddressInfo} */ (proxy.address()).port}/v1`;
@@ -137,8 +131,8 @@ async function measure(url, agent) {
 }
 
 const queue = AGENTS.filter(({ agent_id }) => only.length === 0 || only.includes(agent_id)).values();
-const lanes = Array.from({ length: slots }, async (_, slot) => {
-  const url = await slotProxy(slot);
+const lanes = Array.from({ length: slots }, async () => {
+  const url = await laneProxy();
   const rows = [];
   for (const agent of queue) rows.push(...(await measure(url, agent)));
   return rows;

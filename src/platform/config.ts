@@ -9,7 +9,8 @@ import type { Host } from './host.ts';
 import { type Secrets, secretName } from './secrets.ts';
 import { readSettings } from './settings-file.ts';
 
-const SECRET_KEY = /(_key|_token|_secret|_webhook|\.password)$|^telemetry\.otlp_headers\./;
+const SECRET_KEY =
+  /(_key|_token|_secret|_webhook|\.password)$|^telemetry\.otlp_headers\..*(auth|key|token|team|secret)/i;
 
 function* settings(value: unknown, path: string[] = []): Generator<[string, unknown]> {
   if (!isObject(value)) yield [path.join('.'), value];

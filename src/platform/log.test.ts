@@ -2,7 +2,7 @@ import { appendFileSync, mkdtempSync, readdirSync, readFileSync, rmSync, statSyn
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { log, readLogs } from './log.ts';
+import { readLogs, writeLog } from './log.ts';
 import { Secrets } from './secrets.ts';
 
 function logs() {
@@ -13,7 +13,7 @@ function logs() {
   host.secrets.watch('KEY');
   return {
     folder: join(home, 'logs'),
-    write: (organ, message) => log(host, organ, 'info', message),
+    write: (organ, message) => writeLog(host, organ, 'info', message),
     read(request) {
       const { lines, cursor } = readLogs(home, ['body', 'spine'], { limit: 100, ...request });
       return { messages: lines.map(({ message }) => message.trim()), cursor };

@@ -52,7 +52,7 @@ const repair = z.lazy(() =>
       .describe('escalated: it is an open case'),
     opened_at: z.string(),
     audit_run: z.string(),
-    run: z.string().optional().describe('Its latest run of the heal workflow'),
+    run: z.string().optional().describe('Its latest run'),
     attempts: z.array(attempt),
     note: z.string().optional().describe('Why it was closed or dropped'),
     datadog_case: z.string().optional(),

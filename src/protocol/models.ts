@@ -59,6 +59,8 @@ export type Message =
 export interface ModelRequest {
   /** The name of a `[models.*]` entry. */
   model: string;
+  /** A provider's own name for a model will do too. Not for workflows, which config.toml holds to its entries. */
+  byAnyName?: boolean;
   system?: string;
   messages: readonly Message[];
   tools?: readonly ToolOffer[];

@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=../../workflow.schema.json
-name: heal attempt
+name: healing-attempt
 description: One patch, from the refiner to the evaluator.
 
 inputs:

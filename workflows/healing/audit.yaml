@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=../../workflow.schema.json
-name: audit
+name: healing-audit
 description: Judges a batch of a chat agent's turns, and acts on the verdicts. Healing starts it.
 
 inputs:

@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=../../workflow.schema.json
-name: heal
+name: healing-repair
 description: Repairs the prompt of a chat agent that broke a rule, or calls a person. Healing starts it.
 # In tokens, so that it also binds a model with no known price.
 budget: { tokens: 5000000 }

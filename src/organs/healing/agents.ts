@@ -14,6 +14,7 @@ export type Standing = {
   id: string;
   active: number;
   watched: number | null;
+  trusted: number | null;
   share: number | null;
   pinned: number;
 };
@@ -29,6 +30,8 @@ export type Version = {
   rolled_back: number;
 };
 type Origin = Pick<Version, 'by' | 'reason'> & Partial<Pick<Version, 'repair' | 'run'>>;
+
+export const UNWATCHED = { watched: null, trusted: null, share: null };
 
 const COLUMNS = 'version, at, by, reason, base, repair, run, rolled_back';
 
@@ -102,8 +105,16 @@ export class Agents {
     return (isCanary && watched) || active;
   }
 
-  save({ id, active, watched, share, pinned }: Standing): void {
-    this.#db.run('INSERT OR REPLACE INTO agents VALUES (?, ?, ?, ?, ?)', id, active, watched, share, pinned);
+  save({ id, active, watched, trusted, share, pinned }: Standing): void {
+    this.#db.run(
+      'INSERT OR REPLACE INTO agents VALUES (?, ?, ?, ?, ?, ?)',
+      id,
+      active,
+      watched,
+      trusted,
+      share,
+      pinned,
+    );
     this.#tallies.level(id, active);
   }
 
@@ -129,10 +140,14 @@ export class Agents {
     const id = file.agent_id;
     const standing = this.#find(id);
     const sql =
-      'SELECT file FROM versions WHERE agent = ? AND file IS NOT NULL ORDER BY version DESC LIMIT 1';
-    const last = this.#db.get<{ file: string }>(sql, id)?.file;
-    if (last === canonical(file)) return undefined;
-    const isAsBefore = last !== undefined && canonical(JSON.parse(last).mutable) === canonical(file.mutable);
+      'SELECT version, file FROM versions WHERE agent = ? AND file IS NOT NULL ORDER BY version DESC LIMIT 1';
+    const last = this.#db.get<{ version: number; file: string }>(sql, id);
+    if (last?.file === canonical(file)) return undefined;
+    const isAsBefore =
+      last &&
+      standing &&
+      standing.active >= last.version &&
+      canonical(JSON.parse(last.file).mutable) === canonical(file.mutable);
     const mutable = isAsBefore ? this.definition(id).mutable : file.mutable;
     const reason =
       canonical(mutable) === canonical(file.mutable)
@@ -144,7 +159,7 @@ export class Agents {
       { by, reason },
       canonical(file),
     );
-    if (!standing?.pinned) this.save({ id, active: version, watched: null, share: null, pinned: 0 });
+    if (!standing?.pinned) this.save({ id, active: version, ...UNWATCHED, pinned: 0 });
     return version;
   }
 

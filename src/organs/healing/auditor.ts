@@ -38,6 +38,7 @@ export async function audit(
       rules: rulesOf(agent.auditor_rules),
       conversation: turns.conversationOf(turn),
       response: turn.response,
+      checked: turn.checked,
       isGrounded: agents.settings(agent).grounding && agent.immutable.knowledge !== '',
     };
     const judgement = await backend.judge(hearing);

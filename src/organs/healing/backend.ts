@@ -11,9 +11,10 @@ import type { Service } from './core/stats.ts';
 /** Few enough to leave a provider's rate limit to the users. */
 const AT_ONCE = 4;
 
-/** These may pass, so the workflow tries the step again, or waits. */
-const PASSING =
-  /^(model_unavailable|timeout|breaker_open|over_budget|hibernating|missing_secret|closed|interrupted)$/;
+/** Any other error would meet the next request too, so it stops the step. */
+export function isAboutOneRequest(error: unknown): boolean {
+  return failureOf(error).code === 'model_rejected';
+}
 
 /** Works through the items a few at a time. After a failure it starts no more, but lets those under way finish. */
 export async function eachOf<Item, Result>(
@@ -55,29 +56,34 @@ export class Backend {
     const { host, tallies } = this.clinic;
     const { caller, signal } = this.#context;
     const reply = await (await host.models()).generate(
-      { ...request, spender: caller.payers ?? { agent: caller.name } },
+      { ...request, byAnyName: true, spender: caller.payers ?? { agent: caller.name } },
       signal,
     );
     this.usage = addUsage(this.usage, reply.usage);
     if (reply.usage.usd)
       tallies.add(this.#agent, 'autonomic.backend.cost', reply.usage.usd, { service: this.#service });
-    return { ...reply, text: scrubberOf(host)(reply.text) };
+    return reply;
   }
 
   /** Some models refuse any temperature, so one is set only where the agent's own model takes it. */
-  ask(agent: Agent, question: Pick<ModelRequest, 'system' | 'messages' | 'schema'>): Promise<ModelReply> {
+  async ask(
+    agent: Agent,
+    question: Pick<ModelRequest, 'system' | 'messages' | 'schema'>,
+  ): Promise<ModelReply> {
     const model = this.clinic.agents.settings(agent).model_id;
     const temperature = agent.temperature !== undefined && model === agent.model_id ? 0 : undefined;
-    return this.generate({ ...question, model, temperature });
+    const reply = await this.generate({ ...question, model, temperature });
+    return { ...reply, text: scrubberOf(this.clinic.host)(reply.text) };
   }
 
   async judge(hearing: Hearing): Promise<Judgement> {
     const question = judgeRequest(hearing);
     if (!question) return judgementOf(hearing);
     const answer = await this.ask(hearing.agent, question).catch((error) => {
-      const { code, message } = failureOf(error);
-      if (PASSING.test(code) || this.#context.signal?.aborted) throw error;
-      return this.clinic.host.secrets.redact(message);
+      // A judge that is only asked about claims must not hold up the checks.
+      const isNeeded = hearing.rules.some(({ check }) => check === undefined);
+      if (this.#context.signal?.aborted || (isNeeded && !isAboutOneRequest(error))) throw error;
+      return this.clinic.host.secrets.redact(failureOf(error).message);
     });
     return judgementOf(hearing, answer);
   }

@@ -16,9 +16,8 @@ export async function publishEvents({ host, outbox }: Clinic, signal: AbortSigna
       { event: letter.name, id: letter.id, payload: letter.payload },
       context,
     );
-    // In a command, mouth does not follow the events.
-    if (host.mode === 'command' && letter.name === 'healing.case.opened')
-      await host.call('mouth.flush', {}, context);
+    // Without a bus, mouth may not be following the events.
+    if (!host.bus && letter.name === 'healing.case.opened') await host.call('mouth.flush', {}, context);
     outbox.remove(letter);
   }
 }

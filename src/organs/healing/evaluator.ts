@@ -1,6 +1,7 @@
 import type { Agent } from '../../protocol/chat-agents.ts';
-import { type Backend, eachOf } from './backend.ts';
+import { type Backend, eachOf, isAboutOneRequest } from './backend.ts';
 import {
+  failedBefore,
   faultOnFailure,
   type Pair,
   type Ruling,
@@ -8,7 +9,7 @@ import {
   ruleOnPast,
   spread,
 } from './core/evaluation.ts';
-import { findingOn, rulesOf } from './core/judging.ts';
+import { rulesOf } from './core/judging.ts';
 import { type Patch, patched } from './core/patch.ts';
 import { readVariations, variationsRequest } from './core/refining.ts';
 import { type Repair, withLatest } from './core/repair.ts';
@@ -21,7 +22,7 @@ const OVERDRAW = 10;
 /** Other chats than the one that the refiner saw: failures of this rule, sound ones, and failures of each other rule. */
 function pastOf(backend: Backend, agent: Agent, seen: Turn, key: string, most: number): Sample[] {
   const { turns } = backend.clinic;
-  const failures = (rule: string): Turn[] => turns.failuresBeside(seen, rule, OVERDRAW * most);
+  const failures = (rule: string): Turn[] => turns.failures(seen.agent, rule, OVERDRAW * most, seen.chat);
   const others = rulesOf(agent.auditor_rules).filter((rule) => rule.key !== key);
   const ofOtherRules = spread(
     others.map((rule) => failures(rule.key)),
@@ -70,22 +71,27 @@ async function rule(backend: Backend, repair: Repair, base: number, patch: Patch
   }
 
   const seen = sampleOf(backend, turn);
-  const fault = faultOnFailure(await compare(seen), target, rulesOf(agent.evaluator_rubric));
+  const own = await compare(seen);
+  const fault = faultOnFailure(own, target, rulesOf(agent.evaluator_rubric));
   if (fault) return { passed: false, reason: fault };
 
+  // One that the model refuses, as too long for instance, says nothing of the patch.
+  const compareAll = async (samples: Sample[]): Promise<Pair[]> =>
+    (
+      await eachOf(samples, (sample) =>
+        compare(sample).catch((error) => (isAboutOneRequest(error) ? [] : Promise.reject(error))),
+      )
+    ).flat();
+  const showsFailure = (pairs: Pair[]): boolean => pairs.some((pair) => failedBefore(pair, target));
   const most = agents.settings(agent).past_conversations;
-  const pairs = await eachOf(pastOf(backend, agent, turn, target.key, most), compare);
-  const ruling = ruleOnPast(pairs, target);
-  if (
-    most === 0 ||
-    !ruling.passed ||
-    pairs.some(({ before }) => findingOn(before, target.key)?.verdict === 'fail')
-  )
-    return ruling;
-  return ruleOnPast(
-    [...pairs, ...(await eachOf(await variationsOf(backend, repair, agent, seen), compare))],
-    target,
-  );
+  const pairs = await compareAll(pastOf(backend, agent, turn, target.key, most));
+  if (most > 0 && ruleOnPast(pairs, target).passed && !showsFailure(pairs))
+    pairs.push(...(await compareAll(await variationsOf(backend, repair, agent, seen))));
+  if (showsFailure([own, ...pairs])) return ruleOnPast(pairs, target);
+  return {
+    passed: false,
+    reason: `v${base} does not break the rule when it is tried here, so no patch can be shown to help`,
+  };
 }
 
 /** Settles the latest attempt, if that is open. */

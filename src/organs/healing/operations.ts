@@ -8,7 +8,6 @@ import type { CallContext } from '../../protocol/operation.ts';
 import type { Healing } from './healing.ts';
 import { MIGRATIONS } from './schema.ts';
 
-/** Turns that come within this time share one run of the auditor. */
 const ROUND_MS = 1000;
 
 type Name = keyof Handlers<'healing'>;

@@ -1,11 +1,14 @@
+import type { Agent } from '../../protocol/chat-agents.ts';
 import type { Backend } from './backend.ts';
 import { findingOn, rulesOf } from './core/judging.ts';
 import { describePatch, readPatch } from './core/patch.ts';
 import { refinerRequest } from './core/refining.ts';
 import { dropped, MOST_ATTEMPTS, type Repair, withLatest } from './core/repair.ts';
 import { baseline, sampleOf } from './trials.ts';
+import type { Turn } from './turns.ts';
 
 const UNFINISHED = 'It did not finish';
+const OTHER_FAILURES = 5;
 
 function summaryOf({ status, note = '', attempts }: Repair): string {
   const { number, base, patch, outcome, reason } = attempts.at(-1) ?? {};
@@ -15,9 +18,31 @@ function summaryOf({ status, note = '', attempts }: Repair): string {
     : `Attempt ${number} on v${base}: ${describePatch(patch).replaceAll('\n', ' ')}`;
 }
 
+/** The repair's own failure, unless that is forgotten or a later version has fixed it. Then another, if one stands. */
+async function standingFailure(
+  backend: Backend,
+  repair: Repair,
+  agent: Agent,
+  version: number,
+): Promise<{ turn: Turn; response: string; reason: string } | undefined> {
+  const { turns } = backend.clinic;
+  for (const turn of [
+    turns.get(repair.turn) ?? [],
+    turns.failures(repair.agent_id, repair.key, OTHER_FAILURES),
+  ].flat()) {
+    const now =
+      turn.version === version && turn.judgement
+        ? { ...turn.judgement, response: turn.response }
+        : await baseline(backend, repair.id, agent, version, sampleOf(backend, turn));
+    const finding = findingOn(now, repair.key);
+    if (finding) return { turn, response: now.response, reason: finding.reason };
+  }
+  return undefined;
+}
+
 /** Begins an attempt, and gives it a patch to the active version, or the reason why it has none. */
 export async function refine(backend: Backend, given: Repair, call: string | undefined): Promise<string> {
-  const { host, agents, turns, repairs } = backend.clinic;
+  const { host, agents, repairs } = backend.clinic;
   const { id, agent_id, key, run = '' } = given;
   const startedAt = host.clock.now();
   const repair = repairs.update(id, (stored) => {
@@ -42,21 +67,12 @@ export async function refine(backend: Backend, given: Repair, call: string | und
       repairs.update(id, (stored) => ({ ...dropped(stored, note), attempts: stored.attempts.slice(0, -1) })),
     );
   const agent = agents.definition(agent_id, attempt.base);
-  const [turn, rule] = [
-    turns.get(repair.turn),
-    rulesOf(agent.auditor_rules).find((each) => each.key === key),
-  ];
-  if (!turn || !rule)
-    return drop(turn ? `v${attempt.base} no longer has the rule` : 'The conversation was forgotten');
-
+  const rule = rulesOf(agent.auditor_rules).find((each) => each.key === key);
+  if (!rule) return drop(`v${attempt.base} no longer has the rule`);
+  const found = await standingFailure(backend, repair, agent, attempt.base);
+  if (!found) return drop(`No conversation on record breaks the rule under v${attempt.base}`);
+  const { turn, ...failure } = found;
   const conversation = sampleOf(backend, turn);
-  let failure = { response: turn.response, reason: repair.failure_reason };
-  if (turn.version !== attempt.base) {
-    const now = await baseline(backend, id, agent, attempt.base, conversation);
-    const finding = findingOn(now, key);
-    if (!finding) return drop(`v${attempt.base} keeps the rule in that conversation`);
-    failure = { response: now.response, reason: finding.reason };
-  }
 
   const earlier = repair.attempts.slice(0, -1);
   const reply = await backend.ask(agent, refinerRequest({ agent, rule, conversation, ...failure, earlier }));
@@ -64,7 +80,10 @@ export async function refine(backend: Backend, given: Repair, call: string | und
   backend.took(host.clock.now() - startedAt);
   return summaryOf(
     repairs.update(id, (stored) =>
-      withLatest(stored, { patch, ...(fault && { outcome: 'failed', reason: fault }) }),
+      withLatest(
+        { ...stored, turn: turn.id, chat_id: turn.chat },
+        { patch, ...(fault && { outcome: 'failed', reason: fault }) },
+      ),
     ),
   );
 }

@@ -7,10 +7,11 @@ import type { HandlersOf } from '../../protocol/catalog.ts';
 import { AGENT_LIMITS, type Agent } from '../../protocol/chat-agents.ts';
 import { AutonomicError, failureOf, refusal } from '../../protocol/errors.ts';
 import type { AgentView } from '../../protocol/healing.ts';
-import { type JsonObject, mapStrings, toJson } from '../../protocol/json.ts';
+import { canonical, type JsonObject, mapStrings, toJson } from '../../protocol/json.ts';
 import type { Caller } from '../../protocol/operation.ts';
 import type { Source } from '../../protocol/source.ts';
 import { problemIn } from '../../protocol/validation.ts';
+import { UNWATCHED } from './agents.ts';
 import type { Clinic } from './clinic.ts';
 import { readAgent } from './core/agent.ts';
 import { dropped, viewOf, withLatest } from './core/repair.ts';
@@ -45,7 +46,7 @@ export function registryHandlers(clinic: Clinic): HandlersOf<Change> {
   function pin(id: string, version: number): void {
     agents.version(id, version);
     agents.markRolledBack(id, version, false);
-    agents.save({ id, active: version, watched: null, share: null, pinned: 1 });
+    agents.save({ id, active: version, ...UNWATCHED, pinned: 1 });
   }
 
   function warnOfGaps(agent: Agent): void {
@@ -53,7 +54,7 @@ export function registryHandlers(clinic: Clinic): HandlersOf<Change> {
       host.warn(`${agent.agent_id} has no auditor_rules, so every turn passes and nothing is repaired.`);
     for (const model of new Set([agent.model_id, agents.settings(agent).model_id])) {
       try {
-        findEndpoint(model, host);
+        findEndpoint(model, host, true);
       } catch (error) {
         host.warn(
           `${agent.agent_id} cannot use the model ${model} yet. ${failureOf(error).message}. See docs/healing.md.`,
@@ -64,7 +65,12 @@ export function registryHandlers(clinic: Clinic): HandlersOf<Change> {
 
   return {
     async 'healing.add'({ file }, { caller }) {
-      const agent = mapStrings(toJson(await load(file, caller)), scrubberOf(host)) as Agent;
+      const written = toJson(await load(file, caller));
+      const agent = mapStrings(written, scrubberOf(host)) as Agent;
+      if (canonical(agent) !== canonical(written))
+        host.warn(
+          `What looks like a secret was taken out of ${agent.agent_id}. See: autonomic healing prompt ${agent.agent_id}`,
+        );
       const id = agent.agent_id;
       warnOfGaps(agent);
       return change(id, () => {

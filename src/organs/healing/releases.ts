@@ -1,5 +1,6 @@
 import { newId } from '../../platform/ids.ts';
 import { percent } from '../../protocol/count.ts';
+import { UNWATCHED, type Version } from './agents.ts';
 import type { Clinic } from './clinic.ts';
 import { dropped, type Repair, withLatest } from './core/repair.ts';
 
@@ -23,7 +24,13 @@ export function deploy({ agents, repairs, tallies, outbox }: Clinic, repair: Rep
     run,
   });
   const { canary } = agents.settings(agents.definition(agent_id));
-  agents.save({ ...standing, watched: version, ...(canary < 1 ? { share: canary } : { active: version }) });
+  // A version that is still watched is not proven by the next one, so both go if that does worse.
+  agents.save({
+    ...standing,
+    watched: version,
+    trusted: standing.trusted ?? base,
+    ...(canary < 1 ? { share: canary } : { active: version }),
+  });
   repairs.save({ ...withLatest(repair, { outcome: 'deployed', version }), status: 'deployed' });
   tallies.add(agent_id, 'autonomic.deployments.success', 1);
   outbox.add('healing.version.deployed', `${agent_id} ${version}`, {
@@ -40,12 +47,12 @@ export function deploy({ agents, repairs, tallies, outbox }: Clinic, repair: Rep
 export function promote({ agents, outbox }: Clinic, agent_id: string): void {
   const standing = agents.standing(agent_id);
   const version = standing.watched ?? standing.active;
-  agents.save({ ...standing, active: version, watched: null, share: null });
+  agents.save({ ...standing, active: version, ...UNWATCHED });
   if (standing.share !== null)
     outbox.add('healing.version.promoted', `${agent_id} ${version}`, { agent_id, version });
 }
 
-/** Serves `to` in place of the newest version in use. `fate` says what becomes of the repair that made that. */
+/** Serves `to` in place of the newest version in use. `fate` says what becomes of each repair that is undone. */
 export function rollBack(
   clinic: Clinic,
   agent_id: string,
@@ -56,14 +63,23 @@ export function rollBack(
   const { agents, turns, repairs, tallies, outbox } = clinic;
   const standing = agents.standing(agent_id);
   const from = standing.watched ?? standing.active;
-  agents.markRolledBack(agent_id, from, true);
+  const undone: Version[] = [];
+  for (let at: number | null = from; at !== null && at > to; at = agents.version(agent_id, at).base)
+    undone.push(agents.version(agent_id, at));
   agents.markRolledBack(agent_id, to, false);
-  agents.save({ ...standing, active: to, watched: null, share: null });
-  const maker = repairs.get(agents.version(agent_id, from).repair ?? '');
-  if (maker?.status === 'deployed') repairs.save(fate(maker));
-  for (const repair of repairs.having(['queued', 'running', 'escalated'], agent_id))
-    if (repair.id !== maker?.id && turns.get(repair.turn)?.version === from)
-      repairs.save(dropped(repair, `v${from}, which broke the rule, was rolled back`));
+  agents.save({ ...standing, active: to, ...UNWATCHED });
+
+  const makers = new Set(undone.map(({ repair }) => repair));
+  for (const repair of repairs.having(['queued', 'running', 'escalated'], agent_id)) {
+    const cause = undone.find(({ version }) => version === turns.get(repair.turn)?.version);
+    if (cause && !makers.has(repair.id))
+      repairs.save(dropped(repair, `v${cause.version}, which broke the rule, was rolled back`));
+  }
+  for (const { version, repair } of undone) {
+    agents.markRolledBack(agent_id, version, true);
+    const maker = repairs.get(repair ?? '');
+    if (maker?.status === 'deployed') repairs.save(fate(maker));
+  }
   tallies.add(agent_id, 'autonomic.deployments.rollback', 1);
   outbox.add('healing.version.rolled_back', newId(), { agent_id, from, to, reason });
 }

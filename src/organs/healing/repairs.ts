@@ -94,7 +94,9 @@ export class Repairs {
     this.#db.run('INSERT OR REPLACE INTO trials VALUES (?, ?, ?)', repair, id, JSON.stringify(trial));
   }
 
+  /** Both may quote a conversation. */
   forgetTrials(agent: string): void {
+    this.#db.run("UPDATE repairs SET body = json_remove(body, '$.variations') WHERE agent = ?", agent);
     this.#db.run('DELETE FROM trials WHERE repair IN (SELECT id FROM repairs WHERE agent = ?)', agent);
   }
 }

@@ -1,8 +1,9 @@
-// `agents.watched` is the version whose live audits may roll it back. With a `share`, it is a canary beside the
-// active one. `versions.file` is what a person added, before earlier repairs were carried over.
+// `agents.watched` is the version whose live audits may roll it back to `trusted`. With a `share`, it is a canary
+// beside the active one. `versions.file` is what a person added, before earlier repairs were carried over.
 export const MIGRATIONS = [
   `CREATE TABLE agents (
-     id TEXT PRIMARY KEY, active INTEGER NOT NULL, watched INTEGER, share REAL, pinned INTEGER NOT NULL DEFAULT 0
+     id TEXT PRIMARY KEY, active INTEGER NOT NULL, watched INTEGER, trusted INTEGER, share REAL,
+     pinned INTEGER NOT NULL DEFAULT 0
    ) STRICT;
    CREATE TABLE versions (
      agent TEXT NOT NULL, version INTEGER NOT NULL, at TEXT NOT NULL, by TEXT NOT NULL, reason TEXT NOT NULL,
@@ -24,7 +25,7 @@ export const MIGRATIONS = [
    CREATE INDEX turns_judged ON turns (agent, version, n) WHERE judgement IS NOT NULL;
    CREATE TABLE failures (agent TEXT NOT NULL, rule TEXT NOT NULL, turn INTEGER NOT NULL, PRIMARY KEY (agent, rule, turn)) STRICT, WITHOUT ROWID;
    CREATE INDEX failures_by_turn ON failures (turn);
-   CREATE TABLE batches (agent TEXT PRIMARY KEY, id TEXT NOT NULL, summary TEXT) STRICT;
+   CREATE TABLE batches (agent TEXT PRIMARY KEY, id TEXT NOT NULL, at INTEGER NOT NULL, summary TEXT) STRICT;
    CREATE TABLE owed_runs (run TEXT PRIMARY KEY, workflow TEXT NOT NULL, inputs TEXT NOT NULL, first_turn INTEGER NOT NULL) STRICT;
    CREATE TABLE repairs (
      n INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, agent TEXT NOT NULL, rule TEXT NOT NULL, status TEXT NOT NULL,

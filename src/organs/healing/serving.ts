@@ -7,6 +7,8 @@ import { mapValues } from '../../protocol/json.ts';
 import type { CallContext } from '../../protocol/operation.ts';
 import { lotOf } from './agents.ts';
 import type { Clinic } from './clinic.ts';
+import { runCheck } from './core/checks.ts';
+import { rulesOf } from './core/judging.ts';
 import { chatRequest, systemPrompt } from './core/prompt.ts';
 import type { NewTurn } from './turns.ts';
 
@@ -32,6 +34,12 @@ function keep(
     audit: version === watched || lotOf(id) < agents.settings(agent).audit_sample ? 'due' : 'skipped',
     breach: Number(cost !== null && cost > economics.budget_per_message),
   };
+  if (turn.user_message !== served.user_message || turn.response !== served.response)
+    turn.checked = Object.fromEntries(
+      rulesOf(agent.auditor_rules).flatMap(({ check }) =>
+        check ? [[check, runCheck(check, served) === true]] : [],
+      ),
+    );
   if (!turns.add(turn)) return undefined;
 
   const tags = { version: `v${version}` };
@@ -88,7 +96,7 @@ async function chat(
   const agent = agents.definition(agent_id, version);
   const question = chatRequest(agent, { history: turns.history(agent_id, chat_id), user_message, variables });
   const { text, finish, usage, model } = await (await host.models()).generate(
-    { ...question, spender: { agent: agent_id }, conversation: chat_id },
+    { ...question, byAnyName: true, spender: { agent: agent_id }, conversation: chat_id },
     signal,
   );
   if (finish === 'refused')

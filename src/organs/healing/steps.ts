@@ -1,5 +1,5 @@
 import type { HandlersOf } from '../../protocol/catalog.ts';
-import { failureOf } from '../../protocol/errors.ts';
+import { AutonomicError, failureOf } from '../../protocol/errors.ts';
 import type { CallContext } from '../../protocol/operation.ts';
 import { audit } from './auditor.ts';
 import { Backend } from './backend.ts';
@@ -12,6 +12,9 @@ import { deploy } from './releases.ts';
 import { triage } from './triage.ts';
 
 type Step = `healing.${'audit' | 'triage' | 'refine' | 'evaluate' | 'deploy' | 'conclude'}`;
+
+const OUTAGES = ['model_unavailable', 'timeout', 'breaker_open'];
+const PATIENCE_MS = 3_600_000;
 
 const ENDINGS: Record<Repair['status'], string> = {
   deployed: 'The repair is live, and its audits are watched',
@@ -35,16 +38,28 @@ export function stepHandlers(clinic: Clinic): HandlersOf<Step> {
   ): Promise<Result> {
     const repair = repairs.owned(id, context.caller);
     return work(new Backend(clinic, service, repair.agent_id, context), repair).catch((error) => {
-      const reason = `The ${service} could not work: ${host.secrets.redact(failureOf(error).message)}`;
+      const { code, message } = host.secrets.redact(failureOf(error));
+      const reason = `The ${service} could not work: ${message}`;
+      const { at = '', outcome, reason: last } = repair.attempts.at(-1) ?? {};
       repairs.update(id, (stored) =>
         stored.attempts.at(-1)?.outcome === 'open' ? withLatest(stored, { reason }) : stored,
       );
-      throw error;
+      // The first failure is simply tried again. An outage is no fault of the patch, and so costs no attempt for a while.
+      const isOutage = OUTAGES.includes(code) && outcome === 'open' && last?.includes('could not work');
+      throw isOutage && host.clock.now() - Date.parse(at) < PATIENCE_MS
+        ? new AutonomicError('postponed', reason)
+        : error;
     });
   }
 
   return {
-    'healing.audit': (request, context) => audit(clinic, request.audit, context),
+    'healing.audit': (request, context) =>
+      audit(clinic, request.audit, context).catch((error) => {
+        // Its run succeeds, so nothing else would say so. A drain does.
+        if (host.mode !== 'command' && !context.signal?.aborted)
+          host.warn(`Turns wait for their audit: ${failureOf(error).message}`);
+        throw error;
+      }),
     'healing.triage': (request, { caller }) => ({ summary: triage(clinic, request.audit, caller) }),
 
     'healing.refine': (request, context) =>

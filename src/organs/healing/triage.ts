@@ -1,6 +1,7 @@
 import { newId } from '../../platform/ids.ts';
 import { count } from '../../protocol/count.ts';
 import type { Caller } from '../../protocol/operation.ts';
+import { DAY_MS } from '../../protocol/upkeep.ts';
 import { batchOf, closeBatch } from './batches.ts';
 import type { Clinic } from './clinic.ts';
 import { type Finding, rulesOf, verdictOf } from './core/judging.ts';
@@ -12,28 +13,29 @@ import type { Turn } from './turns.ts';
 /** The most audits of each version that a comparison reads. */
 const COMPARED_TURNS = 1000;
 
-function watch(clinic: Clinic, agent_id: string): string | undefined {
+function rollBackIfWorse(clinic: Clinic, agent_id: string): string | undefined {
+  const { agents, turns } = clinic;
+  const { watched, trusted } = agents.standing(agent_id);
+  if (watched === null || trusted === null) return undefined;
+  const [before = [], after = []] = [trusted, watched].map((version) =>
+    turns.audits(agent_id, version, COMPARED_TURNS),
+  );
+  const worse = worsening(rulesOf(agents.definition(agent_id, watched).auditor_rules), before, after);
+  if (!worse) return undefined;
+  const fate = (repair: Repair): Repair =>
+    setBack(repair, `Deployed as v${repair.attempts.at(-1)?.version}, and rolled back: ${worse}`);
+  rollBack(clinic, agent_id, trusted, fate, worse);
+  return `Rolled back v${watched} to v${trusted}: ${worse}`;
+}
+
+function promoteIfProven(clinic: Clinic, agent_id: string): string | undefined {
   const { agents, turns } = clinic;
   const { watched } = agents.standing(agent_id);
   if (watched === null) return undefined;
-  const agent = agents.definition(agent_id, watched);
-  const base = agents.version(agent_id, watched).base ?? watched;
-  const [before = [], after = []] = [base, watched].map((version) =>
-    turns.judgements(agent_id, version, COMPARED_TURNS),
-  );
-  const worse = worsening(rulesOf(agent.auditor_rules), before, after);
-  if (worse) {
-    rollBack(
-      clinic,
-      agent_id,
-      base,
-      (repair) => setBack(repair, `Deployed as v${watched}, and rolled back: ${worse}`),
-      worse,
-    );
-    return `Rolled back v${watched} to v${base}: ${worse}`;
-  }
-  const judged = after.filter((judgement) => verdictOf(judgement) !== 'unknown').length;
-  if (judged < agents.settings(agent).watch_turns) return undefined;
+  const judged = turns
+    .audits(agent_id, watched, COMPARED_TURNS)
+    .filter((audit) => verdictOf(audit) !== 'unknown').length;
+  if (judged < agents.settings(agents.definition(agent_id, watched)).watch_turns) return undefined;
   promote(clinic, agent_id);
   return `v${watched} stays, as its ${count(judged, 'live turn')} were no worse`;
 }
@@ -45,7 +47,7 @@ function attend(
   { key, rule, reason }: Finding,
   audit_run: string,
 ): Repair | undefined {
-  const { active, watched, share } = agents.standing(turn.agent);
+  const { active, watched } = agents.standing(turn.agent);
   const failure = {
     turn: turn.id,
     chat_id: turn.chat,
@@ -54,20 +56,28 @@ function attend(
     variations: undefined,
   };
   const known = repairs.latestOf(turn.agent, key);
-  const fixedIn = known?.status === 'deployed' ? known.attempts.at(-1)?.version : undefined;
   const counted = known && { ...known, failures: known.failures + 1 };
-  if (counted && fixedIn === turn.version && fixedIn === watched && share === null)
-    return repairs.save(
-      setBack({ ...counted, ...failure }, `Deployed as v${fixedIn}, which broke the rule again`),
-    );
+  if (counted && ['queued', 'running', 'escalated'].includes(counted.status))
+    return void repairs.save(counted);
+  const isOfThePast =
+    (turn.version > active && turn.version !== watched) ||
+    agents.version(turn.agent, turn.version).rolled_back;
+  if (isOfThePast) return undefined;
 
-  const isInHand = known?.status === 'queued' || known?.status === 'running' || known?.status === 'escalated';
-  // A late audit of an earlier version, or the other side of a canary, tells nothing new.
-  const isFixed = fixedIn !== undefined && (turn.version < fixedIn || fixedIn === watched);
-  if (counted && (isInHand || isFixed)) return void repairs.save(counted);
-
-  const isOfThePast = turn.version > active || agents.version(turn.agent, turn.version).rolled_back;
-  if (isOfThePast || !rulesOf(agents.definition(turn.agent).auditor_rules).some((each) => each.key === key))
+  const { version: fixedIn, at = '' } = (counted?.status === 'deployed' && counted.attempts.at(-1)) || {};
+  if (counted && fixedIn !== undefined && fixedIn <= (watched ?? active)) {
+    // A late audit of an earlier version, or the other side of a canary, tells nothing new.
+    if (turn.version < fixedIn) return void repairs.save(counted);
+    // Were this a new repair, one that never quite holds would be deployed again and again, and never be a case.
+    if (fixedIn === watched || host.clock.now() - Date.parse(at) < DAY_MS)
+      return repairs.save(
+        setBack({ ...counted, ...failure }, `Deployed as v${fixedIn}, and the rule was broken again`),
+      );
+  }
+  if (
+    turn.version > active ||
+    !rulesOf(agents.definition(turn.agent).auditor_rules).some((each) => each.key === key)
+  )
     return undefined;
   const opened_at = new Date(host.clock.now()).toISOString();
   return repairs.save({
@@ -90,7 +100,7 @@ export function triage(clinic: Clinic, batch: string, caller: Caller): string {
     const { agent, summary: earlier } = batchOf(clinic, batch, caller);
     if (earlier !== null) return earlier;
     const all = turns.ofBatch(batch);
-    const outcome = watch(clinic, agent);
+    const rollback = rollBackIfWorse(clinic, agent);
     const started = all.flatMap((turn) =>
       (turn.judgement?.findings ?? []).flatMap(
         (finding) => (finding.verdict === 'fail' && attend(clinic, turn, finding, batch)) || [],
@@ -98,7 +108,7 @@ export function triage(clinic: Clinic, batch: string, caller: Caller): string {
     );
     const left = all.filter(({ audit }) => audit === 'due').length;
     const news = [
-      outcome,
+      rollback ?? promoteIfProven(clinic, agent),
       ...started.map(
         ({ id, rule, status }) =>
           `${status === 'escalated' ? 'Opened the case' : 'Handed to the refiner as repair'} ${id}: "${rule}"`,

@@ -1,6 +1,9 @@
 import { idFrom } from '../../platform/ids.ts';
+import { findEndpoint } from '../../platform/models/endpoint.ts';
+import { scrubberOf } from '../../platform/workflow-files.ts';
 import type { Agent } from '../../protocol/chat-agents.ts';
 import { canonical } from '../../protocol/json.ts';
+import { ModelUnavailable } from '../../protocol/models.ts';
 import type { Backend } from './backend.ts';
 import type { Trial } from './core/evaluation.ts';
 import { rulesOf } from './core/judging.ts';
@@ -11,7 +14,17 @@ import type { Turn } from './turns.ts';
 export type Sample = Conversation & { id: string; answered?: Pick<Turn, 'version' | 'response'> };
 
 export function sampleOf({ clinic }: Backend, turn: Turn): Sample {
-  return { ...clinic.turns.conversationOf(turn), id: turn.id, answered: turn.is_external ? undefined : turn };
+  return {
+    ...clinic.turns.conversationOf(turn),
+    id: turn.id,
+    answered: turn.is_external || turn.checked ? undefined : turn,
+  };
+}
+
+async function answer(backend: Backend, agent: Agent, sample: Sample): Promise<string> {
+  const { text, model } = await backend.generate(chatRequest(agent, sample));
+  if (model === findEndpoint(agent.model_id, backend.clinic.host, true).model) return text.trim();
+  throw new ModelUnavailable(`The model ${model} took the place of the agent's, so its reply shows nothing`);
 }
 
 /**
@@ -25,14 +38,14 @@ export async function tryOut(
   sample: Sample,
   { response, again = false }: { response?: string; again?: boolean } = {},
 ): Promise<Trial> {
-  const { repairs } = backend.clinic;
+  const { host, repairs } = backend.clinic;
   const id = idFrom(canonical([agent, sample.id, again]));
   const kept = repairs.trial(repair, id);
   if (kept) return kept;
-  response ??= (await backend.generate(chatRequest(agent, sample))).text.trim();
+  response ??= await answer(backend, agent, sample);
   const rules = rulesOf([...agent.auditor_rules, ...agent.evaluator_rubric]);
   const trial = {
-    response,
+    response: scrubberOf(host)(response),
     ...(await backend.judge({ agent, rules, conversation: sample, response, isGrounded: false })),
   };
   repairs.keepTrial(repair, id, trial);

@@ -3,8 +3,9 @@ import { idFrom } from '../../platform/ids.ts';
 import type { Request } from '../../protocol/catalog.ts';
 import type { TurnView } from '../../protocol/healing.ts';
 import type { Exchange } from './core/checks.ts';
-import { type Judgement, verdictOf } from './core/judging.ts';
+import { type Hearing, type Judgement, verdictOf } from './core/judging.ts';
 import type { Conversation } from './core/prompt.ts';
+import type { Audit } from './core/watch.ts';
 
 /** An agent is given no more of a conversation than this. */
 const HISTORY = { turns: 50, characters: 100_000 };
@@ -21,6 +22,8 @@ export interface NewTurn extends Exchange {
   latency_ms: number | null;
   cost: number | null;
   is_cut_off?: boolean;
+  /** If a secret was taken out of it: what the checks made of it before that. */
+  checked?: Hearing['checked'];
   /** Another program served it, so its reply is not what our serving path would give. */
   is_external?: boolean;
 }
@@ -143,19 +146,19 @@ export class Turns {
   }
 
   /** The latest audits of a version. */
-  judgements(agent: string, version: number, limit: number): Judgement[] {
+  audits(agent: string, version: number, limit: number): Audit[] {
     const sql =
-      'SELECT judgement FROM turns WHERE agent = ? AND version = ? AND judgement IS NOT NULL ORDER BY n DESC LIMIT ?';
+      'SELECT chat, judgement FROM turns WHERE agent = ? AND version = ? AND judgement IS NOT NULL ORDER BY n DESC LIMIT ?';
     return this.#db
-      .all<{ judgement: string }>(sql, agent, version, limit)
-      .map(({ judgement }) => JSON.parse(judgement));
+      .all<{ chat: string; judgement: string }>(sql, agent, version, limit)
+      .map(({ chat, judgement }) => ({ chat, ...JSON.parse(judgement) }));
   }
 
-  /** The latest turns of other chats that broke a rule. */
-  failuresBeside({ agent, chat }: Turn, key: string, limit: number): Turn[] {
+  /** The latest turns that broke a rule, but for those of one chat. */
+  failures(agent: string, key: string, limit: number, beside = ''): Turn[] {
     const failures = `SELECT turn FROM failures JOIN turns ON n = turn
                       WHERE failures.agent = ? AND rule = ? AND chat != ? ORDER BY turn DESC LIMIT ?`;
-    return this.#where(`n IN (${failures}) ORDER BY n DESC`, agent, idFrom(key), chat, limit);
+    return this.#where(`n IN (${failures}) ORDER BY n DESC`, agent, idFrom(key), beside, limit);
   }
 
   /** A draw from the last thousands of turns of other chats. Ids are random, so their order is a fair one. */

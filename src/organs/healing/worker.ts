@@ -27,8 +27,8 @@ export class Worker {
   readonly #clinic: Clinic;
   readonly #stopping = new AbortController();
   readonly #underWay = new Map<string, Promise<unknown>>();
-  /** These are the spine's to carry on. */
-  #waiting = new Set<string>();
+  /** With when to look again. Until then they are the spine's to carry on. */
+  #waiting = new Map<string, number>();
 
   constructor(clinic: Clinic) {
     this.#clinic = clinic;
@@ -43,11 +43,11 @@ export class Worker {
       inputs,
       cwd: homeFolder(host.home, 'data', 'healing', 'work'),
     };
-    const view = await host.call('spine.run', request, {
-      caller: asOrgan('healing', host.home),
-      id: run,
-      signal: this.#stopping.signal,
-    });
+    const context = { caller: asOrgan('healing', host.home), signal: this.#stopping.signal };
+    let view = await host.call('spine.run', request, { ...context, id: run });
+    // Nobody should be asked about a repair that was dropped meanwhile.
+    if (!view.ended_at && !isNeeded(this.#clinic, owed))
+      view = await host.call('spine.cancel', { run }, context);
     if (view.ended_at) settle(this.#clinic, owed, view);
     return view;
   }
@@ -69,14 +69,21 @@ export class Worker {
   /** For a process that stays. It waits for nothing. */
   round(): void {
     const clinic = this.#clinic;
-    const owed = owedRuns(clinic, { last: Number.MAX_SAFE_INTEGER, by: clinic.host.clock.now() });
-    this.#waiting = new Set(
-      owed.filter((each) => this.#waiting.has(each.run) && isNeeded(clinic, each)).map(({ run }) => run),
-    );
+    const owed = owedRuns(clinic, {
+      last: Number.MAX_SAFE_INTEGER,
+      by: clinic.host.clock.now(),
+      isPaced: true,
+    });
+    const stillWaits = (each: OwedRun): boolean =>
+      (this.#waiting.get(each.run) ?? 0) > clinic.host.clock.now() && isNeeded(clinic, each);
+    this.#waiting = new Map(owed.filter(stillWaits).map(({ run }) => [run, this.#waiting.get(run) ?? 0]));
     for (const each of owed) {
       const { run } = each;
       if (this.#underWay.has(run) || this.#waiting.has(run)) continue;
-      const work = this.#carry(each).then(({ ended_at }) => ended_at || this.#waiting.add(run), this.#warn);
+      const work = this.#carry(each).then(
+        ({ waits: [wait] }) => this.#waiting.set(run, wait?.deadline ? Date.parse(wait.deadline) : Infinity),
+        this.#warn,
+      );
       this.#underWay.set(
         run,
         work.finally(() => this.#underWay.delete(run)),

@@ -15,6 +15,7 @@ const MIGRATIONS = [
      output_tokens INTEGER NOT NULL, nanos REAL, ms INTEGER NOT NULL, lost INTEGER NOT NULL
    ) STRICT;
    CREATE TABLE raises (run TEXT PRIMARY KEY, limits TEXT NOT NULL) STRICT, WITHOUT ROWID;`,
+  'CREATE INDEX charges_by_time ON charges (at);',
 ];
 
 const GROUPS: Record<Grouping, string> = {

@@ -12,12 +12,14 @@ const ITEMS_SHOWN = 100;
 
 /** Finds what waits for a person, and remembers the runs that do not, for as long as they stay as they are. */
 export class Overview {
-  /** By run: the end of its chain. */
-  #quiet = new Map<string, string>();
+  /** By run: the end of its chain, and for how long that can be relied on. */
+  #quiet = new Map<string, { hash: string; until: number }>();
+  readonly #clock: Host['clock'];
   readonly #mostRead: number;
 
   /** A command has no later look in which to read the rest. */
-  constructor({ mode }: Host) {
+  constructor({ mode, clock }: Host) {
+    this.#clock = clock;
     this.#mostRead = mode === 'command' ? Infinity : MOST_READ;
   }
 
@@ -33,9 +35,12 @@ export class Overview {
     const waits: Output<'spine.overview'>['waits'] = [];
     if (limit === 0) return { counts, waits, more: counts.waiting > 0 };
     const rows = await runs.journal.list({ status: 'waiting', limit: counts.waiting });
-    const isQuiet = ({ id, tip }: (typeof rows)[number]): boolean => this.#quiet.get(id) === tip.hash;
-    this.#quiet = new Map(rows.filter(isQuiet).map(({ id, tip }) => [id, tip.hash]));
-    const unread = rows.filter((row) => !isQuiet(row));
+    const now = this.#clock.now();
+    const hashes = new Map(rows.map(({ id, tip }) => [id, tip.hash]));
+    this.#quiet = new Map([...this.#quiet].filter(([id, { hash }]) => hashes.get(id) === hash));
+    // Those that were never read come first, and then those that were read longest ago.
+    const dueAt = ({ id }: { id: string }): number => this.#quiet.get(id)?.until ?? 0;
+    const unread = rows.filter((row) => dueAt(row) <= now).sort((a, b) => dueAt(a) - dueAt(b));
     let read = 0;
     for (const { id, name, tip } of unread.slice(0, this.#mostRead)) {
       if (waits.length >= limit) break;
@@ -44,8 +49,9 @@ export class Overview {
       const found = view?.waits.filter(needsPerson) ?? [];
       waits.push(...found.map((wait) => ({ run: id, workflow: name, ...wait })));
       // A child can come to need a person while its parent's chain stays the same.
-      if (found.length === 0 && !view?.waits.some(({ node }) => node?.includes('/')))
-        this.#quiet.set(id, tip.hash);
+      const until = view?.waits.some(({ node }) => node?.includes('/')) ? now : Infinity;
+      if (found.length === 0) this.#quiet.set(id, { hash: tip.hash, until });
+      else this.#quiet.delete(id);
     }
     return { counts, waits: waits.slice(0, limit), more: read < unread.length || waits.length > limit };
   }

@@ -63,13 +63,18 @@ function providersModel(model: string, entries: ModelConfig[]): ModelConfig | un
   };
 }
 
-/** By the name of an entry, or else of a model. */
-export function findEndpoint(given: string, host: Pick<Host, 'home' | 'config' | 'secrets'>): Endpoint {
+/** By the name of an entry or, with `byAnyName`, also of a model. */
+export function findEndpoint(
+  given: string,
+  host: Pick<Host, 'home' | 'config' | 'secrets'>,
+  byAnyName = false,
+): Endpoint {
   const { models } = host.config();
-  const name = Object.hasOwn(models, given)
-    ? given
-    : (Object.keys(models).find((key) => models[key]?.model === given) ?? given);
-  const entry = Object.hasOwn(models, name) ? models[name] : providersModel(name, Object.values(models));
+  const ofThatModel = byAnyName ? Object.keys(models).find((key) => models[key]?.model === given) : undefined;
+  const name = Object.hasOwn(models, given) ? given : (ofThatModel ?? given);
+  const entry = Object.hasOwn(models, name)
+    ? models[name]
+    : byAnyName && providersModel(name, Object.values(models));
   if (!entry) throw notConfigured(name, Object.keys(models), host.home);
   const endpoint = {
     ...entry,

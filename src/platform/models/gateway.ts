@@ -68,21 +68,23 @@ type Surroundings = Pick<Host, 'home' | 'config' | 'secrets' | 'clock' | 'govern
 
 export function createGateway(host: Surroundings & Partial<Pick<Host, 'telemetry'>>): Gateway {
   const gateway = governedGateway(host);
-  return host.telemetry ? traced(gateway, host.telemetry, (name) => findEndpoint(name, host)) : gateway;
+  return host.telemetry
+    ? traced(gateway, host.telemetry, (name, byAnyName) => findEndpoint(name, host, byAnyName))
+    : gateway;
 }
 
 function governedGateway(host: Surroundings): Gateway {
   return {
     async generate(request, signal) {
       signal?.throwIfAborted();
-      const { spender, model, timeoutMs } = request;
+      const { spender, model, timeoutMs, byAnyName } = request;
       const prepare = (name: string): Target => {
-        const endpoint = findEndpoint(name, host);
+        const endpoint = findEndpoint(name, host, byAnyName);
         const call = { ...toSdkCall(request, endpoint), abortSignal: signal };
         return { endpoint, call, tariff: tariffOf(endpoint), contextWindow: endpoint.context_window };
       };
       // A misspelt name is an error even while another model would take its place.
-      const { name } = findEndpoint(model, host);
+      const { name } = findEndpoint(model, host, byAnyName);
       const governor = await host.governor();
       const profile = await governor.advisor.profile(spender.agent);
       const intent = { spender, profile, menu: host.config().models, model: name, timeoutMs, prepare };

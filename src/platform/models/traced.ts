@@ -1,4 +1,4 @@
-import type { Gateway, Usage } from '../../protocol/models.ts';
+import type { Gateway, ModelRequest, Usage } from '../../protocol/models.ts';
 import type { Attributes } from '../telemetry/notes.ts';
 import type { Telemetry } from '../telemetry/telemetry.ts';
 import type { Endpoint } from './endpoint.ts';
@@ -17,17 +17,17 @@ const FINISH_REASONS = { complete: 'stop', cut_off: 'length', refused: 'content_
 export function traced(
   gateway: Gateway,
   telemetry: Telemetry,
-  endpointOf: (name: string) => Endpoint,
+  endpointOf: (name: string, byAnyName?: boolean) => Endpoint,
 ): Gateway {
   async function trace<Result>(
     operation: 'chat' | 'embeddings',
-    { model, spender }: Pick<Parameters<Gateway['embed']>[0], 'model' | 'spender'>,
+    { model, spender, byAnyName }: Pick<ModelRequest, 'model' | 'spender' | 'byAnyName'>,
     asked: Attributes,
     work: () => Promise<Result>,
     read: (result: Result) => { usage?: Usage; attributes?: Attributes },
   ): Promise<Result> {
     if (!telemetry.isOn) return work();
-    const endpoint = endpointOf(model);
+    const endpoint = endpointOf(model, byAnyName);
     const tags = {
       'gen_ai.operation.name': operation,
       'gen_ai.provider.name': PROVIDER_NAMES[endpoint.provider],

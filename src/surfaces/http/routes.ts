@@ -27,6 +27,8 @@ export function chatRoutes(routes: readonly Route[]): Route[] {
 }
 
 export const CHAT_PATH = '/chat';
+/** All that an agent's own backend needs. */
+export const CHAT_PATHS = [CHAT_PATH, ...['chat', 'prompt', 'record'].map((verb) => `/v1/healing/${verb}`)];
 export const MCP_PATH = '/mcp';
 export const EVENTS_PATH = '/v1/events';
 

@@ -22,7 +22,7 @@ import { opsCenter, sessionsOf } from './console.ts';
 import { bearerOnly, type Env, ownSiteOnly, urlHost } from './guards.ts';
 import { answerHealth } from './health.ts';
 import { answerMetrics } from './prometheus.ts';
-import { CHAT_PATH, MCP_PATH, routesOf } from './routes.ts';
+import { CHAT_PATH, CHAT_PATHS, chatRoutes, MCP_PATH, routesOf } from './routes.ts';
 import { loadToken } from './token.ts';
 import { webhook } from './webhooks.ts';
 
@@ -145,12 +145,17 @@ export async function listenHttp(
   const isWhole = !organ && !mcpOnly;
   const caller = { ...operator('http'), cwd };
   if (isWhole) app.route('/', opsCenter(token, host.clock));
+  if (isWhole)
+    app.get('/metrics', bearerOnly(loadToken(host, 'metrics'), token), answerMetrics(call, caller));
   // Routes that do without the operator's token go above this line.
-  if (!mcpOnly)
-    app
-      .use(bearerOnly(token, sessionsOf(token, host.clock)))
-      .route('/', api(routesOf(organ), call, caller, closing.signal));
-  if (isWhole) app.get('/metrics', answerMetrics(call, caller));
+  if (!mcpOnly) {
+    const [routes, operators] = [routesOf(organ), [token, sessionsOf(token, host.clock)]];
+    const forChats =
+      chatRoutes(routes).length > 0 ? bearerOnly(loadToken(host, 'chat'), ...operators) : undefined;
+    const forOperator = bearerOnly(...operators);
+    app.use((c, next) => ((CHAT_PATHS.includes(c.req.path) && forChats) || forOperator)(c, next));
+    app.route('/', api(routes, call, caller, closing.signal));
+  }
   app.notFound((c) => refuseUnrouted(app, c));
   app.onError((error, c) => {
     if (!(error instanceof AutonomicError) && !c.env.outgoing.destroyed)

@@ -6,10 +6,12 @@ import { homeFolder } from '../../platform/home.ts';
 import type { Host } from '../../platform/host.ts';
 import { AutonomicError } from '../../protocol/errors.ts';
 
-/** The operator's opens every route. An agent's opens only /mcp, so it can stand in a file that the agent reads. */
+/** The operator's opens every route. Each other opens only its own, so it can be given to what must run no command. */
 const PLACES = {
   operator: { variable: 'AUTONOMIC_TOKEN', name: 'token' },
   agent: { variable: 'AUTONOMIC_MCP_TOKEN', name: 'mcp-token' },
+  chat: { variable: 'AUTONOMIC_CHAT_TOKEN', name: 'chat-token' },
+  metrics: { variable: 'AUTONOMIC_METRICS_TOKEN', name: 'metrics-token' },
 };
 const MAX_BYTES = 4096;
 

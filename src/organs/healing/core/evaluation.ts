@@ -8,6 +8,10 @@ export type Pair = { before: Trial; after: Trial };
 
 export type Ruling = { passed: boolean; reason: string };
 
+export function failedBefore({ before }: Pair, { key }: Rule): boolean {
+  return findingOn(before, key)?.verdict === 'fail';
+}
+
 /** Takes from each group in turn, so that no kind of conversation crowds out another. */
 export function spread<Item extends { user_message: string }>(
   groups: readonly (readonly Item[])[],
@@ -29,10 +33,7 @@ export function spread<Item extends { user_message: string }>(
 
 /** Where a verdict is missing, the doubt counts against the candidate. */
 export function regressionsIn({ before, after }: Pair): Finding[] {
-  return after.findings.filter(({ key, verdict }) => {
-    const was = findingOn(before, key)?.verdict;
-    return was === undefined || (was === 'unknown' && verdict === 'fail');
-  });
+  return after.findings.filter(({ key }) => findingOn(before, key)?.verdict !== 'fail');
 }
 
 function describe({ rule, verdict, reason }: Finding): string {
@@ -63,7 +64,7 @@ export function ruleOnPast(pairs: readonly Pair[], target: Rule): Ruling {
       reason: `It fixes the failure, but regresses: in ${times} of ${past}, the reply now ${describe({ ...first, reason: first.rule })}`,
     };
   }
-  const failing = pairs.filter(({ before }) => findingOn(before, target.key)?.verdict === 'fail');
+  const failing = pairs.filter((pair) => failedBefore(pair, target));
   const fixed = failing.filter(({ after }) => !findingOn(after, target.key)).length;
   const others = `${fixed} of ${count(failing.length, 'unseen failure')} of the same rule`;
   if (2 * fixed < failing.length)

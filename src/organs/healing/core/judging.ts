@@ -32,6 +32,8 @@ export interface Hearing {
   conversation: Conversation;
   response: string;
   isGrounded: boolean;
+  /** Results of checks that are known already. */
+  checked?: Record<string, boolean>;
 }
 
 const LONGEST_REASON = 500;
@@ -101,7 +103,7 @@ export function judgeRequest({
 
 /** `answer` is the judge's reply, or why there is none. */
 export function judgementOf(
-  { rules, conversation, response, isGrounded }: Hearing,
+  { rules, conversation, response, isGrounded, checked }: Hearing,
   answer: ModelReply | string = '',
 ): Judgement {
   const said = typeof answer !== 'string' && answer.finish === 'complete' ? jsonIn(answer.text) : undefined;
@@ -113,7 +115,8 @@ export function judgementOf(
 
   function judge(rule: Rule): Pick<Finding, 'verdict' | 'reason'> | undefined {
     if (rule.check !== undefined) {
-      const holds = runCheck(rule.check, { user_message: conversation.user_message, response });
+      const holds =
+        checked?.[rule.check] ?? runCheck(rule.check, { user_message: conversation.user_message, response });
       if (holds === true) return undefined;
       return holds === false ? { verdict: 'fail', reason: rule.text } : { verdict: 'unknown', reason: holds };
     }

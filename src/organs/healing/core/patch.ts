@@ -9,7 +9,9 @@ export type Patch = { add: string[]; remove: string[] };
 export const PATCH_LIMITS = { sentences: 3, characters: 500 };
 /** So many words in a row are a copy, and no coincidence. */
 const COPIED_WORDS = 8;
-const ADDRESS = /https?:\/\/[^\s"'<>)]*[\w/]|\b[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+/g;
+/** A link, a domain, an email address or a phone number. */
+const ADDRESS =
+  /https?:\/\/[^\s"'<>)]*[\w/]|\b(?:[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+|[\w-]+\.(?:com|net|org|io|co|ai|app|info|biz|xyz)\b|\d{3}(?:[ -]\d{3,4}){1,2}\b)/g;
 
 function applyPatch({ behavior }: Agent['mutable'], { add, remove }: Patch): Agent['mutable'] {
   return { behavior: [...behavior.filter((sentence) => !remove.includes(sentence)), ...add] };

@@ -68,9 +68,12 @@ export const protection: Danger[] = [
     when: {
       'autonomic agent-spine agent-body':
         '^approve|reject|resolve|uninstall|stop, ^spine approve|reject|resolve, ^body stop, --home|--set approve|reject|resolve|uninstall|stop',
+      'agent-healing':
+        '^pin|unpin|promote|rollback|close|forget, --home|--set pin|unpin|promote|rollback|close|forget',
       'autonomic agent-brain': 'mcp add|remove, package add|update|remove, forget --scope|--scope=*',
       'agent-brain': '^install|uninstall, --home|--set install|uninstall',
-      autonomic: '^brain install|uninstall, --home|--set brain install|uninstall',
+      autonomic:
+        '^brain install|uninstall, --home|--set brain install|uninstall, ^ui, --home|--set ui, healing pin|unpin|promote|rollback|close|forget',
       'claude codex gemini': 'mcp remove|disable agent-brain',
       'pkill killall': '*autonomic*|auditd|falco*|osquery*|fail2ban*|clamd',
       'npm pnpm': 'uninstall|remove|rm -g|--global autonomic',
