@@ -218,7 +218,7 @@ test("the commands give the contract's fields, and show users' text as text", as
       'The price?\x1b[2J',
     ),
   ).toMatchObject({ response: 'It is $500.', meta: { agent_version: 'v1' } });
-  expect((await cli('healing', 'drain')).stdout).toMatch(/Audited 1 turn[\s\S]*escalated[\s\S]*Attempt 3/);
+  expect((await cli('healing', 'drain')).stdout).toMatch(/Audited 1 turn[\s\S]*open case[\s\S]*Attempt 3/);
   expect((await json('healing', 'cases')).cases).toMatchObject([
     { agent_id: 'shop', chat_id: 'c', failure_reason: 'Asks for an email address', attempts: [{}, {}, {}] },
   ]);

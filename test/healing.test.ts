@@ -153,6 +153,13 @@ describe('the evaluator', () => {
     expect((await call('prompt')).prompt).not.toContain(HARMFUL);
   });
 
+  test('also replays the sound turns of the failing chat', async () => {
+    const { call, drain } = await clinic({ refiner: () => patch(HARMFUL) });
+    for (const user_message of ['When do you open?', 'The price?'])
+      await call('chat', { chat_id: 'c', user_message });
+    expect(reasons((await drain()).cases[0])[0]).toContain('now breaks "Gives the opening hours"');
+  });
+
   test('with only the failing conversation, would have deployed that regression', async () => {
     const { say, drain, call } = await clinic({
       refiner: () => patch(HARMFUL),
@@ -308,7 +315,10 @@ describe('a deployment', () => {
   });
 
   test('after approval shows the patch, and a rejection is a failed attempt that the refiner hears of', async () => {
-    const { say, drain, call, app, calls } = await clinic({ config: '[healing]\napproval = true' });
+    const { say, drain, call, app, calls } = await clinic({
+      config: '[healing]\napproval = true',
+      refiner: ({ index }) => patch(FIX, ...many(index, 'Gently')),
+    });
     await say('The price?');
     const [{ run }] = (await drain()).repairs;
     expect((await app.call('spine.show', { run })).waits).toMatchObject([
@@ -336,7 +346,7 @@ describe('a deployment', () => {
   });
 
   test('that a person rolls back stays away until the agent is unpinned', async () => {
-    const { say, drain, call } = await harmed();
+    const { say, drain, call, add } = await harmed();
     expect(await call('rollback')).toMatchObject({ version: 1, pinned: true });
     await say('The price?');
     expect((await drain()).waiting).toEqual([expect.stringContaining('pinned')]);
@@ -344,6 +354,8 @@ describe('a deployment', () => {
     await drain();
     expect(await call('show')).toMatchObject({ version: 3 });
     expect(await call('pin', { version: 'V2' })).toMatchObject({ version: 2, pinned: true });
+    expect(await add({ name: 'Held back' })).toMatchObject({ version: 2 });
+    expect(await call('unpin')).toMatchObject({ version: 4, pinned: false });
     await expect(call('pin', { version: 9 })).rejects.toThrow('shop has no version 9');
   });
 
@@ -486,6 +498,13 @@ describe('the auditor', () => {
     });
     roles.judge = verdicts;
     expect(await drain()).toMatchObject({ audited: 1, waiting: [] });
+  });
+
+  test('that keeps failing does not open the breaker on the users', async () => {
+    const { say, drain } = await clinic({ agent, judge: () => ({ status: 500 }) });
+    await say(...many(4, 'Hello'));
+    await drain();
+    expect(await say('Still there?')).toMatchObject([{ response: 'It is $500.' }]);
   });
 
   test("counts claims that the agent's knowledge does not support", async () => {

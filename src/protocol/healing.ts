@@ -1,11 +1,12 @@
 import * as z from 'zod';
 import { jsonObject } from './any-json.ts';
+import { usd } from './budgets.ts';
 import { AGENT_LIMITS, agentDefinition, agentId } from './chat-agents.ts';
 import { EXIT } from './errors.ts';
 import { metricRows } from './metrics.ts';
 import { usage } from './models.ts';
 import { operation } from './operation.ts';
-import { pruneOperation } from './upkeep.ts';
+import { DAY_MS, pruneOperation } from './upkeep.ts';
 
 const agent_id = agentId.describe('The id of the agent');
 const chat_id = z
@@ -99,6 +100,7 @@ const stats = z.lazy(() =>
   z.object({
     chats: z.int(),
     audited: z.int(),
+    no_verdict: z.int().describe('Of those, how many could not be judged'),
     pass_rate: rate('Of the audited turns. One with no verdict is no pass'),
     hallucination_rate: rate(
       "Of the turns held against the agent's knowledge, those with a claim that it does not support",
@@ -271,7 +273,7 @@ export const healingOperations = {
     input: () =>
       z.strictObject({
         agent_id,
-        chat_id,
+        chat_id: chat_id.describe('Names the conversation. Required'),
         version: version
           .optional()
           .describe('That of the prompt which was used. Default: what the chat gets now'),
@@ -287,8 +289,8 @@ export const healingOperations = {
                 .describe('A turn whose id the chat has already is dropped'),
               user_message: userMessage,
               response: message,
-              latency_ms: z.number().min(0).optional(),
-              cost: z.number().min(0).optional(),
+              latency_ms: z.number().min(0).max(DAY_MS).optional(),
+              cost: usd.optional(),
             }),
           )
           .min(1)

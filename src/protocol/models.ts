@@ -61,6 +61,8 @@ export interface ModelRequest {
   model: string;
   /** A provider's own name for a model will do too. Not for workflows, which config.toml holds to its entries. */
   byAnyName?: boolean;
+  /** Its failure does not count against the model's breaker, which would stop the calls that users wait for. */
+  isBackground?: boolean;
   system?: string;
   messages: readonly Message[];
   tools?: readonly ToolOffer[];

@@ -9,8 +9,12 @@ import { Exchange } from './agent-turns.tsx';
 
 const newChat = (): string => `console-${Date.now().toString(36)}`;
 
+/** By agent, so that a look at another page ends no chat. */
+const chats = new Map<string, string>();
+
 export function ChatBox({ agent_id }: { agent_id: string }): VNode {
-  const [chat_id, setChat] = useState(newChat);
+  const [chat_id, setChat] = useState(chats.get(agent_id) ?? newChat);
+  chats.set(agent_id, chat_id);
   const [draft, setDraft] = useState('');
   const [sending, setSending] = useState<string>();
   const [error, setError] = useState<Failure>();

@@ -24,13 +24,13 @@ function Rates({ stats }: { stats: Stats }): VNode {
         [
           'Pass rate',
           percent(stats.pass_rate),
-          `${formatNumber(audited)} of ${count(chats, 'turn')} audited`,
+          `${formatNumber(audited)} of ${count(chats, 'turn')} audited${stats.no_verdict > 0 ? `, ${formatNumber(stats.no_verdict)} with no verdict` : ''}`,
         ],
         ['Hallucination rate', percent(stats.hallucination_rate), 'turns with an unsupported claim'],
         [
           'Optimization rate',
           percent(stats.optimization_rate),
-          `${deployments} deployed, ${escalations} escalated${rollbacks > 0 ? `, ${rollbacks} undone` : ''}`,
+          `${deployments} deployed, ${escalations} escalated${rollbacks > 0 ? `, ${rollbacks} rolled back` : ''}`,
         ],
         ['Budget breaches', formatNumber(budget_breaches), 'messages over their limit'],
       ]}
@@ -113,8 +113,8 @@ function RepairsTab({ agent: { agent_id, repairs, unaudited } }: { agent: AgentV
   return (
     <Card title="Hand-offs" aside={unaudited > 0 && `${count(unaudited, 'turn')} to audit`}>
       {all.length === 0 ? (
-        <Empty title="No rule has been broken">
-          When one is, the auditor hands it to the refiner, and the evaluator tries the patch.
+        <Empty title="No repairs so far">
+          When a rule is broken, the auditor hands it to the refiner, and the evaluator tries the patch.
         </Empty>
       ) : (
         <ul>
@@ -166,7 +166,7 @@ export function AgentPage({ id, query }: Pick<Route, 'query'> & { id: string }):
               </div>
               <div class="stack">
                 <ChatBox agent_id={id} />
-                <Card title="Latency and cost" aside="The last 30 days">
+                <Card title="Load, latency and cost" aside="The last 30 days">
                   {stats.data && <Load {...stats.data} />}
                 </Card>
               </div>

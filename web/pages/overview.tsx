@@ -66,7 +66,7 @@ function NeedsYou({
             Approvals, steps in doubt, spent budgets and cases show up here.
           </Empty>
         ) : (
-          <p class="loading">Looking…</p>
+          <p class="loading">{runs.error || cases.error ? 'Not known just now' : 'Looking…'}</p>
         ))}
     </Card>
   );
@@ -199,7 +199,8 @@ export function OverviewPage(): VNode {
           [
             'Spent today',
             usage.data ? formatUsd(today?.usd ?? 0) : '–',
-            (daily ? `of ${formatUsd(daily.limit)}` : count(today?.calls ?? 0, 'model call')) + unpriced,
+            usage.data &&
+              (daily ? `of ${formatUsd(daily.limit)}` : count(today?.calls ?? 0, 'model call')) + unpriced,
           ],
           [
             'Runs under way',
@@ -227,7 +228,14 @@ export function OverviewPage(): VNode {
           <Card title="Organs" aside={status.data?.stale_config && 'config.toml has changed: restart'}>
             <Loaded query={status}>{(data) => <Organs status={data} />}</Loaded>
           </Card>
-          <Card title="Modes">
+          <Card
+            title="Modes"
+            aside={
+              modes.data &&
+              modes.data.total > SHOWN &&
+              `${SHOWN} of ${modes.data.total}: autonomic heart agents`
+            }
+          >
             <Loaded query={modes}>{(data) => <Modes {...data} />}</Loaded>
           </Card>
           <Card title="Breakers">

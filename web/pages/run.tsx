@@ -157,6 +157,9 @@ function Run({ run, selected }: { run: RunView; selected?: string }): VNode {
             ) : (
               <Card title="This run">
                 <div class="padded stack">
+                  {run.name.startsWith('healing-') && typeof inputs.agent_id === 'string' && (
+                    <a href={linkTo(['agents', inputs.agent_id])}>Go to the agent {inputs.agent_id}</a>
+                  )}
                   <Value title="Inputs" value={inputs} />
                   <Value title="Outputs" value={outputs} />
                 </div>

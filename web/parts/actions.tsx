@@ -35,9 +35,21 @@ interface ActionProps {
 export function Action({ children, work, tone, question }: ActionProps): VNode {
   const [isBusy, setBusy] = useState(false);
   const dialog = useRef<HTMLDialogElement>(null);
+  // A button that is answered often goes away, and would take the keyboard's place with it.
+  const wasUsed = useRef(false);
+  useEffect(
+    () => () =>
+      void (
+        wasUsed.current &&
+        document.activeElement === document.body &&
+        document.querySelector('h1')?.focus()
+      ),
+    [],
+  );
   async function act(): Promise<void> {
     dialog.current?.close();
     if (isBusy) return;
+    wasUsed.current = true;
     setBusy(true);
     lastFailure.set(await work().then(() => undefined, failureOf));
     setBusy(false);

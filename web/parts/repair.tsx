@@ -1,5 +1,6 @@
 import type { VNode } from 'preact';
 import type { Attempt, RepairView } from '../../src/protocol/healing.ts';
+import { stageOf } from '../../src/protocol/repair-words.ts';
 import { call } from '../api.ts';
 import { count } from '../format.ts';
 import { linkTo } from '../route.ts';
@@ -41,7 +42,7 @@ function AttemptHandOffs({
         {lines.length > 0 ? <Changes lines={lines} /> : verdict}
       </HandOff>
       {lines.length > 0 && (
-        <HandOff who={version && outcome === 'failed' ? 'Live audits' : 'Evaluator'} state={outcome}>
+        <HandOff who={version && outcome === 'failed' ? 'Once live' : 'Evaluator'} state={outcome}>
           {verdict}
         </HandOff>
       )}
@@ -75,7 +76,7 @@ export function Repair({ repair, namesAgent }: { repair: RepairView; namesAgent?
       <HandOff who="Auditor" state="fail">
         {failure_reason !== rule && <Text>{`${failure_reason} `}</Text>}
         <span>
-          {count(failures, 'failure')}, as in{' '}
+          {count(failures, 'failure')}. See{' '}
           <a href={linkTo(['agents', agent_id], { tab: 'turns', chat: chat_id })}>
             chat <Text>{chat_id}</Text>
           </a>
@@ -89,7 +90,7 @@ export function Repair({ repair, namesAgent }: { repair: RepairView; namesAgent?
   return (
     <li class="item">
       <div class="row">
-        <Badge state={status}>{status === 'escalated' ? 'open case' : status}</Badge>
+        <Badge state={status}>{stageOf(repair)}</Badge>
         {namesAgent && <a href={linkTo(['agents', agent_id])}>{agent_id}</a>}
         <strong>
           <Text>{rule}</Text>
@@ -114,7 +115,11 @@ export function Repair({ repair, namesAgent }: { repair: RepairView; namesAgent?
           </Action>
         )}
         <Time at={opened_at} />
-        {run && <a href={linkTo(['runs', run])}>See its run</a>}
+        {run && (
+          <a href={linkTo(['runs', run])}>
+            {stageOf(repair) === 'waits for approval' ? 'Approve or reject it' : 'See its run'}
+          </a>
+        )}
         {datadog_case && <Text>{`Datadog ${datadog_case}`}</Text>}
       </div>
     </li>

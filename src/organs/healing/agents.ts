@@ -163,6 +163,18 @@ export class Agents {
     return version;
   }
 
+  /** What repairs have added to the active version. */
+  repairedSentences(id: string): string[] {
+    const standing = this.#find(id);
+    const sql =
+      'SELECT file FROM versions WHERE agent = ? AND file IS NOT NULL AND version <= ? ORDER BY version DESC LIMIT 1';
+    const file = standing && this.#db.get<{ file: string }>(sql, id, standing.active)?.file;
+    const written: string[] | undefined = file && JSON.parse(file).mutable.behavior;
+    return written
+      ? this.definition(id).mutable.behavior.filter((sentence) => !written.includes(sentence))
+      : [];
+  }
+
   /** The only way for a repair to make a version. All but the mutable block comes from the stored base. */
   addPatched(id: string, base: number, patch: Patch, origin: Origin): number {
     return this.#append(patched(this.definition(id, base), patch), base, origin, null);

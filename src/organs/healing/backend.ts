@@ -56,7 +56,7 @@ export class Backend {
     const { host, tallies } = this.clinic;
     const { caller, signal } = this.#context;
     const reply = await (await host.models()).generate(
-      { ...request, byAnyName: true, spender: caller.payers ?? { agent: caller.name } },
+      { ...request, byAnyName: true, isBackground: true, spender: caller.payers ?? { agent: caller.name } },
       signal,
     );
     this.usage = addUsage(this.usage, reply.usage);

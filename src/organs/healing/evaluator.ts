@@ -19,17 +19,18 @@ import type { Turn } from './turns.ts';
 /** Many users say the same, so more turns are read than are needed. */
 const OVERDRAW = 10;
 
-/** Other chats than the one that the refiner saw: failures of this rule, sound ones, and failures of each other rule. */
+/** Failures of this rule that the refiner did not see, sound turns, and failures of each other rule. */
 function pastOf(backend: Backend, agent: Agent, seen: Turn, key: string, most: number): Sample[] {
   const { turns } = backend.clinic;
-  const failures = (rule: string): Turn[] => turns.failures(seen.agent, rule, OVERDRAW * most, seen.chat);
+  const failures = (rule: string): Turn[] =>
+    turns.failures(seen.agent, rule, OVERDRAW * most, rule === key ? seen : undefined);
   const others = rulesOf(agent.auditor_rules).filter((rule) => rule.key !== key);
   const ofOtherRules = spread(
     others.map((rule) => failures(rule.key)),
     seen.user_message,
     most,
   );
-  const groups = [failures(key), turns.soundBeside(seen, OVERDRAW * most), ofOtherRules];
+  const groups = [failures(key), turns.sound(seen.agent, OVERDRAW * most), ofOtherRules];
   return spread(groups, seen.user_message, most).map((turn) => sampleOf(backend, turn));
 }
 
@@ -85,9 +86,10 @@ async function rule(backend: Backend, repair: Repair, base: number, patch: Patch
   const showsFailure = (pairs: Pair[]): boolean => pairs.some((pair) => failedBefore(pair, target));
   const most = agents.settings(agent).past_conversations;
   const pairs = await compareAll(pastOf(backend, agent, turn, target.key, most));
+  const real = pairs.length;
   if (most > 0 && ruleOnPast(pairs, target).passed && !showsFailure(pairs))
     pairs.push(...(await compareAll(await variationsOf(backend, repair, agent, seen))));
-  if (showsFailure([own, ...pairs])) return ruleOnPast(pairs, target);
+  if (showsFailure([own, ...pairs])) return ruleOnPast(pairs, target, pairs.length - real);
   return {
     passed: false,
     reason: `v${base} does not break the rule when it is tried here, so no patch can be shown to help`,

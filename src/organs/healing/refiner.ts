@@ -1,9 +1,10 @@
 import type { Agent } from '../../protocol/chat-agents.ts';
+import { canonical } from '../../protocol/json.ts';
 import type { Backend } from './backend.ts';
 import { findingOn, rulesOf } from './core/judging.ts';
 import { describePatch, readPatch } from './core/patch.ts';
 import { refinerRequest } from './core/refining.ts';
-import { dropped, MOST_ATTEMPTS, type Repair, withLatest } from './core/repair.ts';
+import { dropped, MOST_ATTEMPTS, type Repair, wasCutShort, withLatest } from './core/repair.ts';
 import { baseline, sampleOf } from './trials.ts';
 import type { Turn } from './turns.ts';
 
@@ -76,7 +77,11 @@ export async function refine(backend: Backend, given: Repair, call: string | und
 
   const earlier = repair.attempts.slice(0, -1);
   const reply = await backend.ask(agent, refinerRequest({ agent, rule, conversation, ...failure, earlier }));
-  const { patch, fault } = readPatch(reply, agent, conversation);
+  const { patch, fault: flaw } = readPatch(reply, agent, conversation);
+  const twin = earlier.find(
+    (each) => patch && canonical(each.patch) === canonical(patch) && !wasCutShort(each),
+  );
+  const fault = flaw ?? (twin && `The patch is that of attempt ${twin.number} again`);
   backend.took(host.clock.now() - startedAt);
   return summaryOf(
     repairs.update(id, (stored) =>

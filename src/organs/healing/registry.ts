@@ -14,7 +14,7 @@ import { problemIn } from '../../protocol/validation.ts';
 import { UNWATCHED } from './agents.ts';
 import type { Clinic } from './clinic.ts';
 import { readAgent } from './core/agent.ts';
-import { dropped, viewOf, withLatest } from './core/repair.ts';
+import { dropped, viewOf } from './core/repair.ts';
 import { promote, rollBack } from './releases.ts';
 import { viewOfAgent } from './reports.ts';
 
@@ -74,11 +74,19 @@ export function registryHandlers(clinic: Clinic): HandlersOf<Change> {
       const id = agent.agent_id;
       warnOfGaps(agent);
       return change(id, () => {
+        const repaired = agents.repairedSentences(id);
         const version = agents.add(agent, caller.name);
         if (version === undefined) return;
         if (agents.standing(id).pinned)
           return host.warn(
-            `${id} is pinned, so v${version} is not served. Serve it: autonomic healing pin ${id} ${version}`,
+            `${id} is pinned, so v${version} is not served. Serve it: autonomic healing unpin ${id}`,
+          );
+        const lost = repaired.filter(
+          (sentence) => !agents.definition(id).mutable.behavior.includes(sentence),
+        );
+        if (lost.length > 0)
+          host.warn(
+            `v${version} lacks what repairs had added. To keep it, put it under mutable.behavior:\n${lost.join('\n')}`,
           );
         for (const open of repairs.having(['escalated'], id))
           repairs.save(dropped(open, `${caller.name} added v${version}`));
@@ -98,13 +106,7 @@ export function registryHandlers(clinic: Clinic): HandlersOf<Change> {
           );
         agents.version(agent_id, to);
         const reason = `Rolled back by ${caller.name}`;
-        rollBack(
-          clinic,
-          agent_id,
-          to,
-          (repair) => dropped(withLatest(repair, { outcome: 'failed', reason }), reason),
-          reason,
-        );
+        rollBack(clinic, agent_id, to, (repair) => dropped(repair, reason), reason);
         // Otherwise the next failure would bring the same repair straight back.
         pin(agent_id, to);
       }),
@@ -116,7 +118,12 @@ export function registryHandlers(clinic: Clinic): HandlersOf<Change> {
       }),
 
     'healing.unpin': ({ agent_id }) =>
-      change(agent_id, () => agents.save({ ...agents.standing(agent_id), pinned: 0 })),
+      change(agent_id, () => {
+        const standing = agents.standing(agent_id);
+        const { version = 0, repair, rolled_back } = agents.versions(agent_id).at(-1) ?? {};
+        const wasHeldBack = standing.pinned && !repair && !rolled_back;
+        agents.save({ ...standing, pinned: 0, ...(wasHeldBack && { active: version }) });
+      }),
 
     'healing.promote': ({ agent_id }) =>
       change(agent_id, () => {

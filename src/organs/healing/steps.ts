@@ -5,7 +5,7 @@ import { audit } from './auditor.ts';
 import { Backend } from './backend.ts';
 import type { Clinic } from './clinic.ts';
 import { describePatch } from './core/patch.ts';
-import { concluded, MOST_ATTEMPTS, type Repair, withLatest } from './core/repair.ts';
+import { CUT_SHORT, concluded, MOST_ATTEMPTS, type Repair, wasCutShort, withLatest } from './core/repair.ts';
 import { evaluate } from './evaluator.ts';
 import { refine } from './refiner.ts';
 import { deploy } from './releases.ts';
@@ -19,7 +19,7 @@ const PATIENCE_MS = 3_600_000;
 const ENDINGS: Record<Repair['status'], string> = {
   deployed: 'The repair is live, and its audits are watched',
   escalated: 'A case is open, and a person is called',
-  queued: 'The repair has another go',
+  queued: 'Nothing was deployed, and the repair has another go',
   running: 'The repair has another go',
   closed: 'Its case is closed',
   dropped: 'The repair was dropped',
@@ -39,14 +39,14 @@ export function stepHandlers(clinic: Clinic): HandlersOf<Step> {
     const repair = repairs.owned(id, context.caller);
     return work(new Backend(clinic, service, repair.agent_id, context), repair).catch((error) => {
       const { code, message } = host.secrets.redact(failureOf(error));
-      const reason = `The ${service} could not work: ${message}`;
-      const { at = '', outcome, reason: last } = repair.attempts.at(-1) ?? {};
+      const reason = `The ${service} ${CUT_SHORT}: ${message}`;
+      const last = repair.attempts.at(-1);
       repairs.update(id, (stored) =>
         stored.attempts.at(-1)?.outcome === 'open' ? withLatest(stored, { reason }) : stored,
       );
       // The first failure is simply tried again. An outage is no fault of the patch, and so costs no attempt for a while.
-      const isOutage = OUTAGES.includes(code) && outcome === 'open' && last?.includes('could not work');
-      throw isOutage && host.clock.now() - Date.parse(at) < PATIENCE_MS
+      const isOutage = OUTAGES.includes(code) && last?.outcome === 'open' && wasCutShort(last);
+      throw isOutage && host.clock.now() - Date.parse(last.at) < PATIENCE_MS
         ? new AutonomicError('postponed', reason)
         : error;
     });
@@ -81,7 +81,7 @@ export function stepHandlers(clinic: Clinic): HandlersOf<Step> {
           needs_approval: agents.settings(agents.definition(agent_id)).approval,
           proposal:
             passed && patch
-              ? `Deploy this change to the prompt of ${agent_id}? It repairs "${rule}". ${reason}.\n\n${describePatch(patch)}`
+              ? `Deploy this change to the prompt of ${agent_id}? ${reason}.\nThe rule: ${rule}\n\n${describePatch(patch)}`
               : '',
         };
       }),

@@ -154,23 +154,24 @@ export class Turns {
       .map(({ chat, judgement }) => ({ chat, ...JSON.parse(judgement) }));
   }
 
-  /** The latest turns that broke a rule, but for those of one chat. */
-  failures(agent: string, key: string, limit: number, beside = ''): Turn[] {
+  /** The latest turns that broke a rule, but for `seen` and those before it in its chat. */
+  failures(agent: string, key: string, limit: number, seen?: Turn): Turn[] {
     const failures = `SELECT turn FROM failures JOIN turns ON n = turn
-                      WHERE failures.agent = ? AND rule = ? AND chat != ? ORDER BY turn DESC LIMIT ?`;
-    return this.#where(`n IN (${failures}) ORDER BY n DESC`, agent, idFrom(key), beside, limit);
-  }
-
-  /** A draw from the last thousands of turns of other chats. Ids are random, so their order is a fair one. */
-  soundBeside({ agent, chat }: Turn, limit: number): Turn[] {
-    const recent =
-      "SELECT n, id FROM turns WHERE agent = ? AND chat != ? AND audit != 'fail' ORDER BY n DESC LIMIT 5000";
+                      WHERE failures.agent = ? AND rule = ? AND (chat != ? OR n > ?) ORDER BY turn DESC LIMIT ?`;
     return this.#where(
-      `n IN (SELECT n FROM (${recent}) ORDER BY id LIMIT ?) ORDER BY id`,
+      `n IN (${failures}) ORDER BY n DESC`,
       agent,
-      chat,
+      idFrom(key),
+      seen?.chat ?? '',
+      seen?.n ?? 0,
       limit,
     );
+  }
+
+  /** A draw from the last thousands of turns that broke none. Ids are random, so their order is a fair one. */
+  sound(agent: string, limit: number): Turn[] {
+    const recent = "SELECT n, id FROM turns WHERE agent = ? AND audit != 'fail' ORDER BY n DESC LIMIT 5000";
+    return this.#where(`n IN (SELECT n FROM (${recent}) ORDER BY id LIMIT ?) ORDER BY id`, agent, limit);
   }
 
   remove(agent: string, chat: string): number {

@@ -92,7 +92,9 @@ function governedGateway(host: Surroundings): Gateway {
       request.onStart?.();
       const { target, regulated } = granted;
       const result = await exchange(
-        granted,
+        request.isBackground
+          ? { ...granted, fail: (cost) => granted.fail(cost, { outcome: 'neutral' }) }
+          : granted,
         new Failures(target.endpoint, host),
         (models) => models.languageModel(target.endpoint.model).doGenerate(granted.call),
         isEmptyReply,

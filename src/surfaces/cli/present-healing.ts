@@ -1,5 +1,6 @@
 import { count, percent } from '../../protocol/count.ts';
 import type { AgentView, RepairView, Stats, TurnView } from '../../protocol/healing.ts';
+import { stageOf } from '../../protocol/repair-words.ts';
 import { formatDuration, formatUsd } from '../../protocol/units.ts';
 import {
   type Colour,
@@ -20,7 +21,8 @@ const COLOURS: Record<string, Colour> = {
   pass: 'green',
   canary: 'cyan',
   rolled_back: 'red',
-  escalated: 'red',
+  'open case': 'red',
+  'waits for approval': 'yellow',
   fail: 'red',
   unknown: 'yellow',
 };
@@ -32,21 +34,12 @@ function stateOf({ version, pinned, canary }: Pick<AgentView, 'version' | 'pinne
   return `v${version}${pinned ? ', pinned' : ''}${canary ? `, and v${canary.version} for ${percent(canary.share)} of chats` : ''}`;
 }
 
-function presentRepair({
-  id,
-  agent_id,
-  chat_id,
-  rule,
-  failure_reason,
-  failures,
-  status,
-  attempts,
-  run,
-  note,
-  datadog_case,
-}: RepairView): string {
+function presentRepair(repair: RepairView): string {
+  const { id, agent_id, chat_id, rule, failure_reason, failures, status, attempts, run, note, datadog_case } =
+    repair;
+  const stage = stageOf(repair);
   const lines = [
-    `${count(failures, 'failure')}, as in chat ${plain(chat_id)}${failure_reason === rule ? '' : `: ${plain(failure_reason)}`}`,
+    `${count(failures, 'failure')}. See chat ${plain(chat_id)}${failure_reason === rule ? '' : `: ${plain(failure_reason)}`}`,
     ...attempts.flatMap(({ number, patch, reason, version }) => [
       `Attempt ${number}${version ? ` (v${version})` : ''}: ${plain(reason)}`,
       ...(patch?.remove ?? []).map((each) => paint('red', `  - ${plain(each)}`)),
@@ -54,9 +47,10 @@ function presentRepair({
     ]),
     note && plain(note),
     datadog_case && `In Datadog: ${plain(datadog_case)}`,
-    run && paint('dim', `autonomic why ${run}`),
+    run && paint('dim', `autonomic ${stage === 'waits for approval' ? 'show' : 'why'} ${run}`),
+    status === 'escalated' && paint('dim', `autonomic healing close ${id}`),
   ];
-  return `${paint('bold', id)}  ${label(status)}  ${agent_id}: ${clip(rule, 200)}\n${indent(lines.filter(Boolean).join('\n'))}`;
+  return `${paint('bold', id)}  ${label(stage)}  ${agent_id}: ${clip(rule, 200)}\n${indent(lines.filter(Boolean).join('\n'))}`;
 }
 
 function presentAgent(agent: AgentView): string {
@@ -76,7 +70,7 @@ function presentAgent(agent: AgentView): string {
     titled(['VERSION', 'STATE', 'MADE (UTC)', 'PASSED', 'BY', 'WHY'], rows),
     ...repairs.slice(0, 3).map(presentRepair),
     unaudited > 0 &&
-      `Left to audit: ${count(unaudited, 'turn')}. Without serve or a mesh, run: autonomic healing drain`,
+      `Left to audit: ${count(unaudited, 'turn')}. To audit now, or hear what holds it up: autonomic healing drain`,
     pinned && `It is not repaired until: autonomic healing unpin ${agent_id}`,
   );
 }
@@ -85,7 +79,10 @@ function presentStats(stats: Stats): string {
   const { deployments, escalations, rollbacks } = stats;
   return paragraphs(
     table([
-      ['Turns', `${stats.chats}, of which ${stats.audited} audited`],
+      [
+        'Turns',
+        `${stats.chats}, of which ${stats.audited} audited${stats.no_verdict > 0 ? `, ${stats.no_verdict} with no verdict (healing turns says why)` : ''}`,
+      ],
       ['Pass rate', percent(stats.pass_rate)],
       ['Hallucination rate', percent(stats.hallucination_rate)],
       [

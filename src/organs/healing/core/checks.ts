@@ -41,7 +41,7 @@ export function faultIn(source: string): string | undefined {
   try {
     const { error, type } = compile(source).check();
     if (error) throw error;
-    if (type !== 'bool' && type !== 'dyn') return `must give true or false, but gives a ${type}`;
+    if (type !== 'bool' && type !== 'dyn') return `must give true or false, but its type is ${type}`;
   } catch (error) {
     return `broken expression: ${causeOf(error)}`;
   }

@@ -16,6 +16,13 @@ export function viewOf({ key, turn, call, variations, ...view }: Repair): Repair
   return view;
 }
 
+export const CUT_SHORT = 'could not work';
+
+/** An error ended it, and not a verdict on its patch. */
+export function wasCutShort({ reason }: Attempt): boolean {
+  return reason.includes(` ${CUT_SHORT}: `);
+}
+
 export function withLatest(repair: Repair, change: Partial<Attempt>): Repair {
   const { attempts } = repair;
   return {

@@ -33,6 +33,7 @@ export function statsOf(rows: readonly MetricRow[]): Stats {
   return {
     chats: sum('autonomic.chat.count'),
     audited,
+    no_verdict: sum('autonomic.audit.verdict', { verdict: 'unknown' }),
     pass_rate: share(sum('autonomic.audit.verdict', { verdict: 'pass' }), audited),
     hallucination_rate: mean('autonomic.audit.hallucination'),
     optimization_rate: share(deployments, deployments + escalations),
