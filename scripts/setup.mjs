@@ -62,7 +62,7 @@ async function installPrograms() {
   const missing = Object.entries(needed).flatMap(([program, name]) => (isInstalled(program) ? [] : [name]));
   if (missing.length === 0) return;
   const sudo = isRoot ? [] : ['sudo'];
-  const install = [...sudo, 'apt-get', 'install', '-y', '-qq', ...missing];
+  const install = [...sudo, 'apt-get', 'install', '-y', '-qq', '--no-install-recommends', ...missing];
   if (
     isInstalled('apt-get') &&
     (isRoot || (await agrees(`Autonomic needs ${missing.join(', ')}. Run ${install.join(' ')}?`)))

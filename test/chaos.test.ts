@@ -12,7 +12,7 @@ import { client, storedToken } from './support/served.ts';
 
 const SEED = Number(process.env.CHAOS_SEED ?? 1);
 const RUNS = 200;
-const TARGETS = ['spine', 'muscle', 'immune', 'heart', 'brain', 'mouth', 'nerves', 'nats', 'body'];
+const TARGETS = ['spine', 'muscle', 'immune', 'heart', 'brain', 'mouth', 'healing', 'nerves', 'nats', 'body'];
 const EFFECTS = ['first', 'second', 'third'];
 
 /** Longer than any request waits, and shorter than body takes to step in. */
@@ -23,7 +23,7 @@ const FAULTS = [
   // Body takes half a minute to replace a frozen organ, so several are frozen at once.
   { kind: 'freeze', targets: ['muscle', 'nats'] },
   { kind: 'hang', targets: ['spine', 'immune', 'nerves'] },
-  { kind: 'freeze briefly', targets: ['spine', 'heart', 'brain', 'mouth', 'body'] },
+  { kind: 'freeze briefly', targets: ['spine', 'heart', 'brain', 'mouth', 'healing', 'body'] },
   { kind: 'freeze briefly', targets: ['muscle', 'nats'] },
 ];
 
