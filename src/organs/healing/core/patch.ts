@@ -1,5 +1,5 @@
 import { AGENT_LIMITS, type Agent } from '../../../protocol/chat-agents.ts';
-import { isObject, type Json } from '../../../protocol/json.ts';
+import { isObject, type Json, valueAt } from '../../../protocol/json.ts';
 import { jsonIn, type ModelReply } from '../../../protocol/models.ts';
 import { type Conversation, placeholdersIn } from './prompt.ts';
 
@@ -89,6 +89,9 @@ export function readPatch(
   const said = jsonIn(reply.text);
   const [add, remove] = isObject(said) ? [sentencesIn(said.add), sentencesIn(said.remove)] : [];
   if (!add || !remove) return { fault: "The refiner's reply was not a patch" };
+  const example = valueAt(said, ['example']);
+  if (typeof example === 'string' && example.trim() && add.length < PATCH_LIMITS.sentences)
+    add.push(...(sentencesIn([`Example of a reply: ${example}`]) ?? []));
   const among = (sentences: readonly string[], one: string): boolean =>
     sentences.some((each) => spaced(each) === spaced(one));
   const { behavior } = agent.mutable;
