@@ -37,6 +37,9 @@ const ORGANS = {
   immune_scan_manifest: 'path content',
   immune_sandbox_run: 'script_path script_content',
   immune_lint_ast: 'code language',
+  eyes_describe_dom: 'html',
+  eyes_diff_screenshots: 'url baseline threshold',
+  eyes_vlm_caption: 'image prompt',
   heart_status: '',
   heart_budget_status: '',
   heart_quota_status: '',
@@ -45,16 +48,15 @@ const ORGANS = {
   heart_usage_summary: 'lookback_days',
   heart_record_usage: 'organ provider model prompt_tokens completion_tokens',
 };
-const TO_COME = 'mouth_request_approval eyes_describe_dom eyes_diff_screenshots eyes_vlm_caption'.split(' ');
 
 const listed = async (offer) => (await (await inProcess(mcpProject(), { offer })).client.listTools()).tools;
 
 describe('the list of tools', () => {
-  test("is brain's for brain, and leaves room in 30 for mouth and eyes", async () => {
+  test("is brain's for brain, and no longer than 30", async () => {
     expect((await listed('brain')).map(({ name }) => name).sort()).toEqual(Object.keys(BRAIN).sort());
     const names = (await listed('organs')).map(({ name }) => name);
     expect(names).toEqual(expect.arrayContaining([...Object.keys(BRAIN), 'muscle_execute_bash']));
-    expect(new Set([...names, ...TO_COME]).size).toBeLessThanOrEqual(30);
+    expect(names.length).toBeLessThanOrEqual(30);
   });
 
   test("has the originals' names and arguments, and with --all every operation but the operator's", async () => {

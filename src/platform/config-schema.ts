@@ -2,11 +2,12 @@ import * as z from 'zod';
 import { capKeys } from '../protocol/budgets.ts';
 import { healingSettings } from '../protocol/chat-agents.ts';
 import { TIERS, thresholdSettings } from '../protocol/homeostasis.ts';
+import { LOOPBACK } from '../protocol/hosts.ts';
 import { policySettings } from '../protocol/immune.ts';
 import { SIGNALS } from '../protocol/metrics.ts';
 import { microvmSettings } from '../protocol/microvm.ts';
 import { mouthSettings } from '../protocol/mouth.ts';
-import { sandboxKind } from '../protocol/muscle.ts';
+import { allowedHost, sandboxKind } from '../protocol/muscle.ts';
 import { scanSettings } from '../protocol/scan.ts';
 import { syscallGroup } from '../protocol/seccomp.ts';
 import { days } from '../protocol/upkeep.ts';
@@ -151,10 +152,18 @@ export const configSchema = z.strictObject({
     api_url: webAddress.optional(),
     logs_url: webAddress.optional(),
   }),
-  eyes: table({ llava_model: text, server }),
+  eyes: table({
+    allowed_hosts: z.array(allowedHost).default(LOOPBACK),
+    chromium: text,
+    chromium_sandbox: flag,
+    model: text,
+    llava_model: text,
+    llava_projector: text,
+    server,
+  }),
   mouth: table({ ...mouthSettings, server }),
 });
 export type Config = z.output<typeof configSchema>;
 
 /** Keys that are accepted, so that an existing file loads, but that nothing in this version reads. */
-export const IDLE_KEYS = /^(logging|eyes)\.|^body\.log_level|^(body|nerves)\.server\.|^immune\.sandbox\./;
+export const IDLE_KEYS = /^logging\.|^body\.log_level|^(body|nerves)\.server\.|^immune\.sandbox\./;

@@ -21,3 +21,7 @@ export function idFrom(text: string): string {
   const hash = createHash('sha256').update(text).digest();
   return spell((choices, place) => hash.readUInt16BE(2 * place) % choices);
 }
+
+export function isId(text: string): boolean {
+  return new RegExp(`^[${LETTERS}][${SYMBOLS}]{11}$`).test(text);
+}

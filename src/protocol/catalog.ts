@@ -1,5 +1,6 @@
 import type * as z from 'zod';
 import { bodyOperations } from './body.ts';
+import { eyesOperations } from './eyes.ts';
 import { fileOperations } from './file-tools.ts';
 import { healingOperations } from './healing.ts';
 import { heartOperations } from './heart.ts';
@@ -56,6 +57,11 @@ export const ORGANS = {
     },
   },
   mouth: { summary: 'GitHub, Slack and email, in and out', needs: ['nerves'], operations: mouthOperations },
+  eyes: {
+    summary: 'Screenshots, what changed in them, and questions about a page',
+    needs: ['nerves'],
+    operations: eyesOperations,
+  },
   healing: {
     summary: 'Chat agents that are audited and repaired',
     needs: ['nerves'],

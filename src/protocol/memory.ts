@@ -25,7 +25,7 @@ const { id, text, topic, scope, scopeKey, polarity, applyWhen } = factFields;
 
 export const DEFAULT_CONFIDENCE = 0.9;
 
-const here = {
+export const here = {
   current_working_directory: z
     .string()
     .optional()

@@ -52,7 +52,7 @@ export function jsonIn(text: string): Json | undefined {
 }
 
 export type Message =
-  | { role: 'user'; text: string }
+  | { role: 'user'; text: string; pngs?: readonly Uint8Array[] }
   | { role: 'assistant'; reply: ModelReply }
   | { role: 'tool'; call: ToolCall; text: string; failed: boolean };
 

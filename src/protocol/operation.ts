@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import type { Spender } from './budgets.ts';
-import type { ExitCode } from './errors.ts';
+import type { ExitCode, Failure } from './errors.ts';
 import type { SpanLink } from './metrics.ts';
 
 /** The one definition of an operation. Its command, its `call:` and its reference page derive from this. */
@@ -38,6 +38,10 @@ export interface Operation<Input extends z.ZodObject = z.ZodObject, Output exten
   /** The list field that takes the words after those, as they are. Words after `--` are never flags. */
   rest?: string;
   exitCode?(output: z.output<Output>): ExitCode;
+  /** Why this output fails a workflow's node, if it does. */
+  failure?(output: z.output<Output>): Failure | undefined;
+  /** What a model is given in place of the output, and the ids of the images that go with that over MCP. */
+  brief?(output: z.output<Output>): { said: object; images: string[] };
 }
 
 /** A schema takes time to build, and a command needs only its own. So one may be given as a function. */

@@ -7,6 +7,7 @@ import { call } from '../api.ts';
 import { formatDuration, formatNumber, formatUsd, msBetween } from '../format.ts';
 import { useQuery } from '../live.ts';
 import { Action } from '../parts/actions.tsx';
+import { Comparisons } from '../parts/comparisons.tsx';
 import { Graph, type NodePlan } from '../parts/graph.tsx';
 import { Card, Figures, Loaded, Page, Problem } from '../parts/layout.tsx';
 import { Badge, Block, Text, Time } from '../parts/text.tsx';
@@ -146,6 +147,7 @@ function Run({ run, selected }: { run: RunView; selected?: string }): VNode {
           </ul>
         </Card>
       )}
+      <Comparisons run={id} />
       <Loaded query={inspection}>
         {({ nodes, inputs }) => (
           <div class="columns">

@@ -38,9 +38,9 @@ export function Time({ at }: { at: string | number }): VNode {
 }
 
 const TONES = {
-  good: 'succeeded healthy active deployed passed pass sovereign',
+  good: 'succeeded healthy active deployed passed pass sovereign same accepted',
   busy: 'running starting canary queued open due watched',
-  warn: 'waiting approval unknown budget blocked conserving hustle half_open ask restarting stopping pinned',
+  warn: 'waiting approval unknown budget blocked conserving hustle half_open ask restarting stopping pinned changed new',
   bad: 'failed fail deny escalated case rolled_back hibernate crash_loop unhealthy unresponsive tripped over_budget',
 };
 

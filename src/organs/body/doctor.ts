@@ -204,6 +204,11 @@ export async function examine(host: Host, context: CallContext): Promise<Checkup
 
   const install = 'Install nats-server. Only autonomic start needs it.';
   checks.push(await attempt('nats-server', install, () => tryNatsServer(host), 'warning'));
+  const tryBrowser = async (): Promise<Finding> => {
+    await host.call('eyes.capture', { html: 'OK', viewport: '40x20' }, context);
+    return ok('a screenshot was taken');
+  };
+  checks.push(await attempt('chromium', 'Install Chromium. Only eyes needs it.', tryBrowser, 'warning'));
   checks.push(await attempt('editors', 'Run: agent-brain install', () => tryEditors(host.home)));
 
   const mouth = await host.call('mouth.status', {}, context).catch((error) => ({

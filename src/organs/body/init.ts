@@ -59,6 +59,11 @@ const CONFIG = `# Autonomic works without any of this. After a change, try it wi
 # approval = true                   # a person approves each repair
 # canary = 0.1                      # the share of chats that get it first
 
+# Screenshots, and the model that answers questions about them.
+# [eyes]
+# allowed_hosts = ["localhost", "127.0.0.1", "fonts.gstatic.com"]   # all that a page may reach
+# llava_model = "~/models/MODEL.gguf"                               # or model = "default"
+
 # Where traces, metrics and logs go.
 # [telemetry]
 # otlp_endpoint = "http://127.0.0.1:4318"

@@ -3,8 +3,9 @@ import { renameSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { project } from '../../../test/support/project.ts';
-import { hostedName } from './core/memory/remotes.ts';
-import { folderOf, projectOf, scopesOf } from './project.ts';
+import { folderOf, projectOf } from '../../platform/project.ts';
+import { hostedName } from '../../protocol/remotes.ts';
+import { scopesOf } from './scopes.ts';
 
 function folders(files) {
   const { cwd } = project(files);

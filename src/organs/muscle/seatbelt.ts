@@ -3,13 +3,13 @@ import { mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { type AddressInfo, createServer } from 'node:net';
 import { homedir, tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { HostProxy } from '../../platform/host-proxy.ts';
 import { inherit } from '../../protocol/environment.ts';
 import { messageOf } from '../../protocol/errors.ts';
 import { privateCaches, proxied } from './core/environment.ts';
 import { planLayout } from './core/layout.ts';
 import { diagnose } from './core/refusals.ts';
 import { fileRules } from './core/seatbelt.ts';
-import { HostProxy } from './proxy.ts';
 import { type Sandbox, unavailable } from './sandbox.ts';
 import { surveyHost } from './survey.ts';
 

@@ -3,10 +3,10 @@ import { homedir } from 'node:os';
 import { dirname, isAbsolute, join } from 'node:path';
 import type { Config } from '../../platform/config-schema.ts';
 import { inherit } from '../../protocol/environment.ts';
+import { unlistedLoopback } from '../../protocol/hosts.ts';
 import { isWithin } from '../../protocol/paths.ts';
 import { bubblewrapArguments, PROXY_PORT } from './core/bubblewrap.ts';
 import { privateCaches, proxied } from './core/environment.ts';
-import { unlistedLoopback } from './core/hosts.ts';
 import type { Limits } from './core/job.ts';
 import { accessAt, type Layout, planLayout } from './core/layout.ts';
 import { TEMPORARY_FOLDERS } from './core/places.ts';
@@ -74,7 +74,9 @@ export const seccomp: Sandbox = async (job, host, context) => {
   }
   const { command, cwd, network } = job;
   const profile = await host.call('immune.profile', { command, cwd, env: job.env, network }, context);
-  const proxy = Array.isArray(network) ? new (await import('./proxy.ts')).HostProxy(network) : undefined;
+  const proxy = Array.isArray(network)
+    ? new (await import('../../platform/host-proxy.ts')).HostProxy(network)
+    : undefined;
   const survey = { ...surveyHost(job, host), ...surveyMounts(job) };
   const layout = planLayout(survey);
   const limits = limitsOf(host.config());

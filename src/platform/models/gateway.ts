@@ -1,6 +1,7 @@
 import { AutonomicError, failureOf } from '../../protocol/errors.ts';
 import type { Gateway } from '../../protocol/models.ts';
 import type { Host } from '../host.ts';
+import { boundsOf } from './bounds.ts';
 import { type Endpoint, findEndpoint } from './endpoint.ts';
 import { Failures } from './failures.ts';
 import { mayBeBilled, type Permit, type Prepared, permit } from './governed.ts';
@@ -78,16 +79,26 @@ function governedGateway(host: Surroundings): Gateway {
     async generate(request, signal) {
       signal?.throwIfAborted();
       const { spender, model, timeoutMs, byAnyName } = request;
+      const hasPictures = request.messages.some((message) => 'pngs' in message);
       const prepare = (name: string): Target => {
         const endpoint = findEndpoint(name, host, byAnyName);
         const call = { ...toSdkCall(request, endpoint), abortSignal: signal };
-        return { endpoint, call, tariff: tariffOf(endpoint), contextWindow: endpoint.context_window };
+        const inputTokens = hasPictures ? boundsOf(call, endpoint.model).inputTokens : undefined;
+        return {
+          endpoint,
+          call,
+          inputTokens,
+          tariff: tariffOf(endpoint),
+          contextWindow: endpoint.context_window,
+        };
       };
       // A misspelt name is an error even while another model would take its place.
       const { name } = findEndpoint(model, host, byAnyName);
       const governor = await host.governor();
       const profile = await governor.advisor.profile(spender.agent);
-      const intent = { spender, profile, menu: host.config().models, model: name, timeoutMs, prepare };
+      // A cheaper model or a fallback may be blind.
+      const menu = hasPictures ? {} : host.config().models;
+      const intent = { spender, profile, menu, model: name, timeoutMs, prepare };
       const granted = await permit(governor, host.clock, intent);
       request.onStart?.();
       const { target, regulated } = granted;

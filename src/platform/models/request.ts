@@ -26,7 +26,10 @@ function history(messages: readonly Message[], model: string): SdkMessage[] {
   const turns: SdkMessage[] = [];
   for (const message of messages) {
     if (message.role === 'user') {
-      turns.push({ role: 'user', content: [{ type: 'text', text: message.text }] });
+      const pictures = (message.pngs ?? []).map(
+        (data) => ({ type: 'file', mediaType: 'image/png', data }) as const,
+      );
+      turns.push({ role: 'user', content: [...pictures, { type: 'text', text: message.text }] });
     } else if (message.role === 'assistant') {
       turns.push({ role: 'assistant', content: assistantParts(message.reply, model) });
     } else {

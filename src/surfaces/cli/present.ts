@@ -7,6 +7,7 @@ import type { Audit } from '../../protocol/spine.ts';
 import { formatDuration } from '../../protocol/units.ts';
 import { bodyPresenters } from './present-body.ts';
 import { eventPresenters } from './present-events.ts';
+import { eyesPresenters } from './present-eyes.ts';
 import { filePresenters } from './present-files.ts';
 import { guardPresenters } from './present-guard.ts';
 import { healingPresenters } from './present-healing.ts';
@@ -117,6 +118,7 @@ const PRESENTERS: Presenters = {
   'spine.verify': (audit) => presentAudit(audit, 'the record is unaltered'),
   'spine.replay': (audit) => presentAudit(audit as Audit, 'the same decisions follow from the same facts'),
   ...eventPresenters,
+  ...eyesPresenters,
   ...memoryPresenters,
   ...mouthPresenters,
   ...bodyPresenters,

@@ -20,7 +20,7 @@ import type { Caller } from '../../protocol/operation.ts';
 import { suggest } from '../../protocol/suggest.ts';
 import { resultText } from './bounds.ts';
 import { listingOf } from './listing.ts';
-import type { Tool } from './tool.ts';
+import { Illustrated, type Tool } from './tool.ts';
 import { type Offer, toolbox } from './toolbox.ts';
 import { workspaceFor, workspacesOf } from './workspace.ts';
 
@@ -50,9 +50,11 @@ function foldersOf(roots: readonly Root[]): string[] {
   );
 }
 
-/** Text alone. A client that is also given `structuredContent` may show its model both. */
+/** A client that is also given `structuredContent` may show its model both. */
 function asResult(value: unknown, isError: boolean): CallToolResult {
-  return { content: [{ type: 'text', text: resultText(value) }], isError };
+  const { said, pictures } = value instanceof Illustrated ? value : { said: value, pictures: [] };
+  const images = pictures.map((data) => ({ type: 'image', mimeType: 'image/png', data }) as const);
+  return { content: [{ type: 'text', text: resultText(said) }, ...images], isError };
 }
 
 /** Some models give null for each argument that they leave out, and mix up the two names of the folder. */

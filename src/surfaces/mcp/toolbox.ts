@@ -1,13 +1,18 @@
 import { type OperationName, operations, organOf } from '../../protocol/catalog.ts';
 import { isOpenTo, type Operation } from '../../protocol/operation.ts';
 import { ADAPTERS } from './adapters/index.ts';
-import type { Tool } from './tool.ts';
+import { briefly, type Tool } from './tool.ts';
 
 /** `brain` and `organs` list the tools that operations name. `all` adds whatever else an agent may call. */
 export type Offer = 'brain' | 'organs' | 'all';
 
 function asTool(name: OperationName, { description, input, effect }: Operation): Tool {
-  return { description, input, effect, run: (given, context) => context.call(name, given as never, context) };
+  return {
+    description,
+    input,
+    effect,
+    run: async (given, context) => briefly(name, await context.call(name, given as never, context), context),
+  };
 }
 
 /** The tools that can be called, by name. An adapter takes the place of the operation whose `tool` names it. */

@@ -1,10 +1,10 @@
 import type { Host } from '../../platform/host.ts';
+import { boundsOf } from '../../platform/models/bounds.ts';
 import { type Permit, type Prepared, permit } from '../../platform/models/governed.ts';
 import type { SdkCall, SdkModel } from '../../platform/models/sdk.ts';
 import { AutonomicError } from '../../protocol/errors.ts';
 import { refuseIfHibernating } from '../../protocol/governor.ts';
 import { findLoop } from '../../protocol/loops.ts';
-import { boundsOf } from './bounds.ts';
 import { exchangesOf, outcomesOf } from './history.ts';
 import { type Home, sharedHome } from './homes.ts';
 import { factsOf, lineupOf } from './models.ts';

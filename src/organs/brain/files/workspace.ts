@@ -2,11 +2,11 @@ import { existsSync, type Stats, statSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
 import { errorCode, isFolder, realLocation } from '../../../platform/files.ts';
 import { expandTilde, userHomes } from '../../../platform/home.ts';
+import { folderOf, projectOf } from '../../../platform/project.ts';
 import { SYSTEM_CREDENTIALS, USER_CREDENTIALS } from '../../../protocol/credentials.ts';
 import { AutonomicError, messageOf } from '../../../protocol/errors.ts';
 import type { Caller } from '../../../protocol/operation.ts';
 import { type Bounds, barOn, barred } from '../core/files/access.ts';
-import { folderOf, projectOf } from '../project.ts';
 
 /** They show other processes, and only look like files. */
 const KERNEL_FOLDERS = ['/proc', '/sys', '/dev'];

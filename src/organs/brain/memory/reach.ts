@@ -1,9 +1,10 @@
 import { resolve } from 'node:path';
+import { folderOf, projectOf } from '../../../platform/project.ts';
 import { AutonomicError } from '../../../protocol/errors.ts';
 import type { Caller } from '../../../protocol/operation.ts';
 import { isWithin } from '../../../protocol/paths.ts';
 import type { Scope } from '../core/items.ts';
-import { folderOf, projectOf, scopesOf } from '../project.ts';
+import { scopesOf } from '../scopes.ts';
 import { type Filter, keyOf } from './facts.ts';
 
 // Which facts a call is about, and whether its caller may reach them.

@@ -1,11 +1,12 @@
 import type { Host } from '../../../platform/host.ts';
 import { idFrom, newId } from '../../../platform/ids.ts';
+import { folderOf, type Project, projectOf } from '../../../platform/project.ts';
 import { scrubberOf } from '../../../platform/workflow-files.ts';
 import type { Output, Request } from '../../../protocol/catalog.ts';
 import { AutonomicError } from '../../../protocol/errors.ts';
 import type { CallContext, Caller } from '../../../protocol/operation.ts';
 import { type Fact, holdsAt, isExpired, type StoredFact } from '../core/memory/fact.ts';
-import { folderOf, type Project, projectOf, scopesOf } from '../project.ts';
+import { scopesOf } from '../scopes.ts';
 import type { Facts } from './facts.ts';
 import { nearest } from './reach.ts';
 

@@ -6,7 +6,7 @@ import type { Brain } from '../brain.ts';
 import type { Hit, Scope, StoredItem } from '../core/items.ts';
 import { type Entry, entriesIn, type Skipped, withoutRepeats } from '../core/routing/entries.ts';
 import { readDocument } from '../core/routing/front-matter.ts';
-import { GLOBAL } from '../project.ts';
+import { GLOBAL } from '../scopes.ts';
 import { folderPlaces, type Place, userPlaces } from './places.ts';
 import { type Survey, survey } from './survey.ts';
 

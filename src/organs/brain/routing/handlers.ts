@@ -1,9 +1,9 @@
 import { noteOutcome } from '../../../platform/command-outcomes.ts';
+import { folderOf, projectOf } from '../../../platform/project.ts';
 import type { HandlersOf } from '../../../protocol/catalog.ts';
 import { routingOperations } from '../../../protocol/routing.ts';
 import type { Brain } from '../brain.ts';
 import { asText } from '../core/routing/as-text.ts';
-import { folderOf, projectOf } from '../project.ts';
 import type { Router } from './router.ts';
 import { Turns } from './turns.ts';
 

@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import { relative } from 'node:path';
 import { takeOutcomes } from '../../../platform/command-outcomes.ts';
+import { type Project, projectOf } from '../../../platform/project.ts';
 import type { Brain } from '../brain.ts';
 import { couldBeRecipe, type Recipe } from '../core/routing/recipes.ts';
-import { type Project, projectOf } from '../project.ts';
 
 /** Only so many of a project's latest are ranked. */
 const MOST_RECIPES = 200;

@@ -1,7 +1,7 @@
 import type { Database } from '../../../platform/database.ts';
+import type { Project } from '../../../platform/project.ts';
 import type { Output } from '../../../protocol/catalog.ts';
 import { type GateState, type LatestRoute, newTurn, passGate, type Turn } from '../core/routing/gate.ts';
-import type { Project } from '../project.ts';
 
 type LogEntry = Output<'brain.routes'>['routes'][number];
 

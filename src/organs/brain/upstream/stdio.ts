@@ -1,98 +1,42 @@
-import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import type { Socket } from 'node:net';
 import {
   type JSONRPCMessage,
   ReadBuffer,
   serializeMessage,
   type Transport,
 } from '@modelcontextprotocol/client';
-import { systemClock, within } from '../../../platform/clock.ts';
-import { descendantsOf, endTree, keeperScript, killGroup } from '../../../platform/process-tree.ts';
-import { fateOf, identify } from '../../../platform/processes.ts';
+import { KeptProcess } from '../../../platform/kept-process.ts';
 
 export const MAX_MESSAGE_BYTES = 32 << 20;
-const LIFELINE_FD = 3;
-const KEPT_STDERR = 8000;
-/** How long a server has to leave after its input ends, and again after SIGTERM. */
-const GRACE_MS = 500;
 
-/**
- * A server as a child process. The SDK's own transport ends only the process that it started, which is often just
- * `npx`, and not even that if we are killed. Under a keeper the whole tree ends, however we do.
- */
-export class ServerProcess implements Transport {
+/** The SDK's own transport ends only the process that it started, which is often just `npx`. */
+export class ServerProcess extends KeptProcess implements Transport {
   onmessage?: (message: JSONRPCMessage) => void;
-  onclose?: () => void;
-  /** The end of what it wrote there. */
-  stderr = '';
-  /** Why it is gone, unless we ended it. */
-  fate: string | undefined;
-  readonly #child: ChildProcess;
-  readonly #exited: Promise<unknown>;
-  readonly #drained: Promise<unknown>;
-  #closing: Promise<void> | undefined;
 
   constructor(command: readonly string[], cwd: string, env: Record<string, string>) {
-    const withoutLifeline = ['/bin/sh', '-c', `exec "$@" ${LIFELINE_FD}>&-`, 'sh'];
-    const child = spawn(
-      '/bin/sh',
-      ['-c', keeperScript(LIFELINE_FD), 'autonomic', ...withoutLifeline, ...command],
-      {
-        cwd,
-        env,
-        detached: true,
-        stdio: ['pipe', 'pipe', 'pipe', 'pipe'],
-      },
-    );
-    this.#child = child;
-    // A session that waits for its next call is no reason for a program to stay.
-    child.unref();
-    for (const stream of child.stdio) (stream as Socket).on('error', () => {}).unref();
+    super(command, cwd, env);
     const buffer = new ReadBuffer({ maxBufferSize: MAX_MESSAGE_BYTES });
-    child.stdout?.on('data', (chunk) => this.#read(buffer, chunk));
-    child.stderr?.setEncoding('utf8').on('data', (text) => {
-      this.stderr = (this.stderr + text).slice(-KEPT_STDERR);
-    });
-    this.#drained = new Promise((resolve) => child.on('close', resolve));
-    this.#exited = new Promise<string>((resolve) => {
-      child.stdio[LIFELINE_FD]?.on('data', (said) => resolve(`exited with code ${/\d+/.exec(said)?.[0]}`));
-      child
-        .on('exit', () => resolve('was killed'))
-        .on('error', (error) => resolve(`could not start: ${error.message}`));
-    }).then((fate) => this.#fail(fate));
+    this.child.stdout?.on('data', (chunk) => this.#read(buffer, chunk));
   }
 
   /** With `stderr`, this is how the SDK knows a transport for stdio. */
   get pid(): number | undefined {
-    return this.#child.pid;
+    return this.child.pid;
   }
 
   async start(): Promise<void> {
-    if (this.pid === undefined) await once(this.#child, 'spawn');
+    if (this.pid === undefined) await once(this.child, 'spawn');
   }
 
   async send(message: JSONRPCMessage): Promise<void> {
-    this.#child.stdin?.write(serializeMessage(message));
-  }
-
-  /** Resolves when the whole tree is dead. */
-  close(): Promise<void> {
-    this.#closing ??= this.#end().finally(() => this.onclose?.());
-    return this.#closing;
-  }
-
-  #fail(fate: string): void {
-    if (!this.#closing) this.fate = fate;
-    // Whoever closes the session hears of a process that will not die.
-    this.close().catch(() => {});
+    this.child.stdin?.write(serializeMessage(message));
   }
 
   #read(buffer: ReadBuffer, chunk: Buffer): void {
     try {
       buffer.append(chunk);
     } catch {
-      return this.#fail(`sent a message of more than ${MAX_MESSAGE_BYTES >> 20} MiB`);
+      return this.fail(`sent a message of more than ${MAX_MESSAGE_BYTES >> 20} MiB`);
     }
     for (let isMore = true; isMore; ) {
       try {
@@ -102,33 +46,6 @@ export class ServerProcess implements Transport {
       } catch {
         // A line of JSON that is no message: the server logs to the wrong stream, and works otherwise.
       }
-    }
-  }
-
-  async #end(): Promise<void> {
-    const { pid, stdin, stdio } = this.#child;
-    if (pid === undefined) return;
-    // One that has left the keeper's session, as a browser does, can be found only while its parent lives.
-    const strays = descendantsOf(pid)
-      .filter(({ leader }) => leader !== pid)
-      .flatMap(({ group }) => identify(group) ?? []);
-    stdin?.end();
-    const leaves = (): Promise<boolean | undefined> =>
-      within(
-        systemClock,
-        GRACE_MS,
-        this.#exited.then(() => true),
-      );
-    if (!(await leaves())) {
-      killGroup(pid, 'SIGTERM');
-      await leaves();
-    }
-    for (const stray of strays) if (fateOf(stray) === 'alive') killGroup(stray.pid);
-    try {
-      await endTree(pid);
-      await within(systemClock, GRACE_MS, this.#drained);
-    } finally {
-      for (const stream of stdio) stream?.destroy();
     }
   }
 }

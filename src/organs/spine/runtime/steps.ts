@@ -182,7 +182,7 @@ async function call(job: Job, { name, input }: ActionOf<'call'>): Promise<Outcom
     });
   }
   const context = contextOf(job);
-  const { keyed, metered } = operations.get(name) ?? {};
+  const { keyed, metered, failure, brief } = operations.get(name) ?? {};
   const caller = {
     ...context.caller,
     ...(keyed && { node: step.task.id }),
@@ -193,8 +193,12 @@ async function call(job: Job, { name, input }: ActionOf<'call'>): Promise<Outcom
     caller,
     ...(keyed && { id: key }),
   })) as Json;
-  if (metered) return { output, usage: (output as Outcome).usage };
-  return { output, error: name === 'muscle.exec' ? commandFailure(output as CommandResult) : undefined };
+  if (name === 'muscle.exec') return { output, error: commandFailure(output as CommandResult) };
+  return {
+    output: brief && step.task.input.kind === 'prompt' ? toJson(brief(output).said) : output,
+    error: failure?.(output),
+    usage: metered && (output as Outcome).usage,
+  };
 }
 
 function callsModels(action: Action): boolean {

@@ -71,9 +71,10 @@ export const protection: Danger[] = [
       'agent-healing':
         '^pin|unpin|promote|rollback|close|forget, --home|--set pin|unpin|promote|rollback|close|forget',
       'autonomic agent-brain': 'mcp add|remove, package add|update|remove, forget --scope|--scope=*',
+      'agent-eyes': '^accept|forget, --home|--set accept|forget',
       'agent-brain': '^install|uninstall, --home|--set install|uninstall',
       autonomic:
-        '^brain install|uninstall, --home|--set brain install|uninstall, ^ui, --home|--set ui, healing pin|unpin|promote|rollback|close|forget',
+        '^brain install|uninstall, --home|--set brain install|uninstall, ^ui, --home|--set ui, healing pin|unpin|promote|rollback|close|forget, eyes accept|forget',
       'claude codex gemini': 'mcp remove|disable agent-brain',
       'pkill killall': '*autonomic*|auditd|falco*|osquery*|fail2ban*|clamd',
       'npm pnpm': 'uninstall|remove|rm -g|--global autonomic',

@@ -3,9 +3,9 @@ import { once } from 'node:events';
 import { createServer, type IncomingMessage, request, type ServerResponse } from 'node:http';
 import { BlockList, connect, type Server, type Socket } from 'node:net';
 import { type Duplex, pipeline } from 'node:stream';
-import { messageOf } from '../../protocol/errors.ts';
-import type { Refusal } from '../../protocol/muscle.ts';
-import { type Destination, isListed, withoutBrackets } from './core/hosts.ts';
+import { messageOf } from '../protocol/errors.ts';
+import { type Destination, isListed, withoutBrackets } from '../protocol/hosts.ts';
+import type { Refusal } from '../protocol/muscle.ts';
 
 const MAX_CONNECTIONS = 256;
 const MAX_REFUSALS = 10;
@@ -19,24 +19,32 @@ for (const range of ['0.0.0.0/8', '127.0.0.0/8', '169.254.0.0/16', '::/127', 'fe
 
 class Refused extends Error {}
 
-function destinationOf({ hostname, port }: URL): Destination {
-  return { host: hostname.replace(/\.$/, ''), port: Number(port || 80) };
+function destinationOf({ hostname, port, protocol }: URL): Destination {
+  return { host: hostname.replace(/\.$/, ''), port: Number(port || (protocol === 'https:' ? 443 : 80)) };
 }
+
+const keyOf = (url: URL): string => Object.values(destinationOf(url)).join(':');
 
 function answerTo(error: unknown): { status: number; text: string } {
   return { status: error instanceof Refused ? 403 : 502, text: `autonomic: ${messageOf(error)}\n` };
 }
 
-/** An HTTP proxy for one command, which is its only way out, and leads only to the listed hosts. */
+/** Connects to a destination that is not where its name says, and gives nothing for any other. */
+export type Detour = (destination: Destination) => Socket | undefined;
+
+/** An HTTP proxy for one command or page, which is its only way out, and leads only to the listed hosts. */
 export class HostProxy {
   readonly #list: string[];
+  readonly #detour: Detour | undefined;
+  readonly #faults = new Map<string, unknown>();
   readonly #refused = new Map<string, string>();
   readonly #closing = new AbortController();
   readonly #sockets = new Set<Duplex>();
   readonly #http = createServer({ requestTimeout: 0 });
 
-  constructor(list: string[]) {
+  constructor(list: string[], detour?: Detour) {
     this.#list = list;
+    this.#detour = detour;
     this.#http.on('request', (incoming, response) => void this.#forward(incoming, response));
     this.#http.on('connect', (incoming, client, head) => void this.#tunnel(incoming, client, head));
   }
@@ -67,6 +75,14 @@ export class HostProxy {
     }));
   }
 
+  /** Why the last connection to this URL's host failed, if it did. */
+  faultAt(url: URL): { message: string; isRefusal: boolean } | undefined {
+    const fault = this.#faults.get(keyOf(url));
+    if (!fault) return undefined;
+    const [first = fault] = fault instanceof AggregateError ? fault.errors : [];
+    return { message: messageOf(first), isRefusal: fault instanceof Refused };
+  }
+
   #own(socket: Socket): Socket {
     this.#sockets.add(socket);
     return socket.on('close', () => this.#sockets.delete(socket)).on('error', () => {});
@@ -92,10 +108,22 @@ export class HostProxy {
   }
 
   async #connect(url: URL, client: Duplex): Promise<Socket> {
-    const { host, port } = destinationOf(url);
+    try {
+      const destination = destinationOf(url);
+      const upstream = this.#detour?.(destination) ?? (await this.#dial(destination, client));
+      await once(this.#own(upstream), 'connect');
+      this.#faults.delete(keyOf(url));
+      return upstream;
+    } catch (error) {
+      if (this.#faults.size < MAX_CONNECTIONS) this.#faults.set(keyOf(url), error);
+      throw error;
+    }
+  }
+
+  async #dial({ host, port }: Destination, client: Duplex): Promise<Socket> {
     const addresses = await this.#resolve({ host, port });
     if (client.destroyed || this.#sockets.size > 2 * MAX_CONNECTIONS) throw new Error('Too many connections');
-    const upstream = connect({
+    return connect({
       host: withoutBrackets(host),
       port,
       allowHalfOpen: true,
@@ -103,8 +131,6 @@ export class HostProxy {
       autoSelectFamily: true,
       lookup: (_name, _options, done) => done(null, addresses),
     });
-    await once(this.#own(upstream), 'connect');
-    return upstream;
   }
 
   async #tunnel({ url }: IncomingMessage, client: Duplex, head: Buffer): Promise<void> {

@@ -1,12 +1,11 @@
 import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, join, relative, resolve } from 'node:path';
-import { expandTilde } from '../../platform/home.ts';
-import { AutonomicError } from '../../protocol/errors.ts';
-import type { Caller } from '../../protocol/operation.ts';
-import { ancestorsOf, isWithin } from '../../protocol/paths.ts';
-import type { Scope } from './core/items.ts';
-import { hostedName, remoteIn } from './core/memory/remotes.ts';
+import { AutonomicError } from '../protocol/errors.ts';
+import type { Caller } from '../protocol/operation.ts';
+import { ancestorsOf, isWithin } from '../protocol/paths.ts';
+import { hostedName, remoteIn } from '../protocol/remotes.ts';
+import { expandTilde } from './home.ts';
 
 export interface Project {
   /** Its git remote, as `host/owner/name`, which clones and moved folders share. Without one, `pathKey`. */
@@ -16,8 +15,6 @@ export interface Project {
   /** The real path of the top of this checkout. */
   root: string;
 }
-
-export const GLOBAL: Scope = { scope: 'global', scopeKey: '' };
 
 const CHECKOUTS = ['.git', '.jj', '.hg', '.svn'];
 const MANIFESTS = `package.json deno.json pyproject.toml setup.py Cargo.toml go.mod pom.xml build.gradle
@@ -60,20 +57,11 @@ export function projectOf(cwd: string): Project {
   return { key: key || pathKey, pathKey, root };
 }
 
-/**
- * What holds in a folder: the global scope, its project, and the packages of the project that it lies in, nearest
- * first. Last come the same under the project's path, for what was stored before it had a remote.
- */
-export function scopesOf(cwd: string): Scope[] {
-  const { key, pathKey, root } = projectOf(cwd);
-  const packages = upwards(real(cwd))
+/** The packages of a project that a folder lies in, nearest first, by their paths from its root. */
+export function packagesAround(cwd: string, { root }: Project): string[] {
+  return upwards(real(cwd))
     .filter((folder) => folder === root || (isWithin(folder, root) && holds(folder, MANIFESTS)))
     .map((folder) => relative(root, folder) || '.');
-  const under = (scopeKey: string): Scope[] => [
-    { scope: 'project', scopeKey },
-    ...packages.map((path): Scope => ({ scope: 'package', scopeKey: `${scopeKey}#${path}` })),
-  ];
-  return [GLOBAL, ...[...new Set([key, pathKey])].flatMap(under)];
 }
 
 /** The real path of the folder that a call is about. An agent's may not leave its workspace. */

@@ -1,8 +1,8 @@
-import type { SdkCall, SdkMessage } from '../../platform/models/sdk.ts';
-import { mostInputTokens } from '../../platform/models/usage.ts';
 import { isObject, type JsonObject } from '../../protocol/json.ts';
+import type { SdkCall, SdkMessage } from './sdk.ts';
+import { mostInputTokens } from './usage.ts';
 
-// A program's call can hold more than a workflow's: files, a provider's own tools, and a provider's options.
+// A call can hold more than text: files, a provider's own tools, and a provider's options.
 
 /** Allowances in tokens, for what no text bounds. */
 const [IMAGE, UNSEEN] = [8000, 100_000];

@@ -1,4 +1,4 @@
-import { HOST_PATTERN } from '../../../protocol/muscle.ts';
+import { HOST_PATTERN } from './muscle.ts';
 
 /** A host is in lower case, and an IPv6 address in brackets, as in a URL. */
 export interface Destination {
@@ -6,7 +6,7 @@ export interface Destination {
   port: number;
 }
 
-const LOOPBACK = ['localhost', '127.0.0.1', '[::1]'];
+export const LOOPBACK = ['localhost', '127.0.0.1', '[::1]'];
 
 export function withoutBrackets(host: string): string {
   return host.replace(/[[\]]/g, '');

@@ -1,0 +1,62 @@
+import { createGateway } from '../../platform/models/gateway.ts';
+import type { Output, Request } from '../../protocol/catalog.ts';
+import { AutonomicError } from '../../protocol/errors.ts';
+import type { Gateway, ModelReply } from '../../protocol/models.ts';
+import type { CallContext } from '../../protocol/operation.ts';
+import { capture } from './capture.ts';
+import { ANSWER, INSTRUCTIONS, promptFor, readAnswer } from './core/question.ts';
+import { HOW_TO_GET_ONE } from './llava.ts';
+import { decode, scaledForModel } from './pictures.ts';
+import type { Studio } from './studio.ts';
+
+const [ANSWER_TOKENS, ANSWER_MS] = [2000, 600_000];
+
+export async function ask(
+  studio: Studio,
+  request: Request<'eyes.ask'>,
+  context: CallContext,
+): Promise<Output<'eyes.ask'>> {
+  const { host, album, llava } = studio;
+  const { question, image: given, url, html } = request;
+  const { caller, signal } = context;
+  if ([given, url, html].filter((each) => each !== undefined).length !== 1)
+    throw new AutonomicError('invalid_input', 'Give one of url, html and image to ask about');
+  const config = host.config();
+  const named = request.model ?? config.eyes.model;
+  if (named === undefined && !config.eyes.llava_model && !config.models.default)
+    throw new AutonomicError('model_not_configured', 'No vision model is configured', {
+      hint: HOW_TO_GET_ONE,
+    });
+
+  const picture = await (given
+    ? decode(album.find(given, caller), given)
+    : capture(studio, request, context));
+  const elements = (picture.elements ?? []).map(({ style: _, ...element }) => element);
+  const message = {
+    role: 'user',
+    text: promptFor(question, elements, picture),
+    pngs: [await scaledForModel(picture.png)],
+  } as const;
+
+  function put(gateway: Gateway, model: string): Promise<ModelReply> {
+    const spender = caller.payers ?? { agent: 'eyes' };
+    const limits = { maxTokens: ANSWER_TOKENS, timeoutMs: ANSWER_MS };
+    const call = { model, system: INSTRUCTIONS, messages: [message], schema: ANSWER, spender, ...limits };
+    return gateway.generate(
+      call,
+      AbortSignal.any([AbortSignal.timeout(ANSWER_MS), ...(signal ? [signal] : [])]),
+    );
+  }
+  const { text, finish, model, usage } = await (named === undefined && config.eyes.llava_model
+    ? llava.use(({ entry }) =>
+        put(createGateway({ ...host, config: () => ({ ...config, models: { llava: entry } }) }), 'llava'),
+      )
+    : put(await host.models(), named ?? 'default'));
+  if (finish !== 'complete' || !text.trim())
+    throw new AutonomicError(
+      'no_answer',
+      `${model} ${finish === 'cut_off' ? 'did not finish its answer' : 'gave no answer'}`,
+    );
+  const { answer, verdict, ...evidence } = host.secrets.redact(readAnswer(text, elements));
+  return { answer, verdict, evidence: { image: album.keep(picture.png), ...evidence }, model, usage };
+}

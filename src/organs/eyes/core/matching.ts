@@ -1,0 +1,88 @@
+import type { Element } from './elements.ts';
+
+/** An element in its tree, with its counterpart in the other snapshot once that is found. */
+export interface Placed {
+  element: Element;
+  parent: Placed | undefined;
+  children: Placed[];
+  /** The start of all the words in it. */
+  content: string;
+  twin?: Placed;
+}
+
+const CONTENT_LENGTH = 200;
+
+function place(elements: readonly Element[]): Placed[] {
+  const all: Placed[] = [];
+  for (const element of elements) {
+    const placed = { element, parent: all[element.parent], children: [], content: '' };
+    placed.parent?.children.push(placed);
+    all.push(placed);
+  }
+  for (const each of all.toReversed()) {
+    const { name, text } = each.element;
+    const inner = [text, ...each.children.map(({ content }) => content)].filter(Boolean).join(' ');
+    each.content = (inner || name).slice(0, CONTENT_LENGTH);
+  }
+  return all;
+}
+
+/** What an element is known by. An empty key matches nothing. */
+type Key = (placed: Placed) => string;
+
+const byId: Key = ({ element: { selector } }) => /[#[].*/.exec(selector)?.[0] ?? '';
+const byRole: Key = ({ element }) => element.role;
+const byTag: Key = ({ element }) => /^[^.#[]*/.exec(element.selector)?.[0] ?? '';
+const byClass: Key = ({ element: { role, selector } }) => `${role} ${selector}`;
+const byContent: Key = ({ element: { role, name }, content }) => content && `${role} ${name} ${content}`;
+const byName: Key = ({ element: { role, name } }) => name && `${role} ${name}`;
+const byWords: Key = ({ content }) => content;
+
+function groups(side: readonly Placed[], key: Key): Map<string, Placed[]> {
+  const found = new Map<string, Placed[]>();
+  for (const placed of side) {
+    const known = placed.twin ? '' : key(placed);
+    if (known && !found.get(known)?.push(placed)) found.set(known, [placed]);
+  }
+  return found;
+}
+
+function pair(old: Placed | undefined, fresh: Placed | undefined): void {
+  if (!old || !fresh || old.twin || fresh.twin) return;
+  old.twin = fresh;
+  fresh.twin = old;
+}
+
+function pairBy(
+  key: Key,
+  before: readonly Placed[],
+  after: readonly Placed[],
+  manner: 'if alone' | 'in order',
+): void {
+  const olds = groups(before, key);
+  for (const [known, fresh] of groups(after, key)) {
+    const old = olds.get(known) ?? [];
+    if (manner === 'if alone' && (old.length > 1 || fresh.length > 1)) continue;
+    for (const [index, each] of fresh.entries()) pair(old[index], each);
+  }
+}
+
+/** Finds each element again: by what only it has, then as the parent of one that was found, then among siblings. */
+export function match(
+  oldElements: readonly Element[],
+  freshElements: readonly Element[],
+): [Placed[], Placed[]] {
+  const [before, after] = [place(oldElements), place(freshElements)];
+  for (const key of [byId, byContent, byName]) pairBy(key, before, after, 'if alone');
+  for (const { parent, twin } of after.toReversed())
+    if (parent && twin?.parent && byClass(parent) === byClass(twin.parent)) pair(twin.parent, parent);
+
+  function pairSiblings(old: readonly Placed[], fresh: readonly Placed[]): void {
+    for (const key of [byContent, byClass, byRole, byTag, byWords]) pairBy(key, old, fresh, 'in order');
+  }
+  const tops = (side: Placed[]): Placed[] => side.filter(({ parent }) => !parent);
+  pairSiblings(tops(before), tops(after));
+  for (const { twin, children } of after)
+    if (twin && children.length > 0) pairSiblings(twin.children, children);
+  return [before, after];
+}

@@ -1,0 +1,353 @@
+import * as z from 'zod';
+import { EXIT } from './errors.ts';
+import { here } from './memory.ts';
+import { usage } from './models.ts';
+import { allowedHost, variableName } from './muscle.ts';
+import { operation } from './operation.ts';
+import { box, outlineOf, pageElement } from './pages.ts';
+import { pruneOperation } from './upkeep.ts';
+
+export const VIEWPORTS: Readonly<Record<string, string>> = {
+  desktop: '1280x720',
+  wide: '1920x1080',
+  tablet: '768x1024',
+  mobile: '390x844',
+};
+
+const OUTLINE_TOKENS = 2000;
+const ACTIONS = ['click', 'hover', 'type', 'select', 'press', 'wait_for'] as const;
+
+const selector = z.string().min(1).max(2000);
+const name = z.string().trim().min(1).max(300);
+const image = z.string().min(1);
+
+const step = z.lazy(() =>
+  z
+    .strictObject({
+      click: selector.optional(),
+      hover: selector.optional(),
+      type: selector.optional().describe('The field to fill with `text` or `secret`'),
+      select: selector.optional().describe('The list in which to choose `text`'),
+      press: z.string().min(1).max(100).optional().describe('A key, such as Enter'),
+      wait_for: selector.optional(),
+      text: z.string().max(100_000).optional(),
+      secret: variableName.optional().describe('The variable that holds what to type. The field is masked'),
+    })
+    .refine(
+      (given) => ACTIONS.filter((action) => action in given).length === 1,
+      `needs exactly one of ${ACTIONS.join(', ')}`,
+    )
+    .refine(
+      (given) =>
+        ('text' in given !== (given.type !== undefined && 'secret' in given)) ===
+        ('type' in given || 'select' in given),
+      'type takes text or secret, select takes text, and the others take neither',
+    ),
+);
+export type Step = z.output<typeof step>;
+
+/** How a page is brought into the state to be seen, and which part of it is taken. */
+const framing = {
+  viewport: z
+    .string()
+    .toLowerCase()
+    .regex(
+      new RegExp(`^(${Object.keys(VIEWPORTS).join('|')}|[1-9]\\d{1,3}x[1-9]\\d{1,3})$`),
+      `must be WIDTHxHEIGHT, each from 10 to 9999, or one of ${Object.keys(VIEWPORTS).join(', ')}`,
+    )
+    .default('desktop')
+    .describe('WIDTHxHEIGHT, or desktop (1280x720), wide, tablet or mobile'),
+  full_page: z.boolean().default(false).describe('Take the whole page, and not only the viewport'),
+  selector: selector.optional().describe('Take only this element'),
+  wait_for: selector.optional().describe('Wait, after the steps, until this element is visible'),
+  steps: z.array(step).max(50).default([]).meta({
+    flag: 'step',
+    description: 'What to do first, such as {"click": "#menu"} or {"type": "#q", "text": "tea"}',
+  }),
+  mask: z.array(selector).max(100).default([]).describe('Elements to cover, since they change by themselves'),
+  color_scheme: z
+    .enum(['light', 'dark'])
+    .default('light')
+    .describe('What the page is told that its reader prefers'),
+  clock: z
+    .union(
+      [z.iso.datetime({ offset: true }), z.literal('real')],
+      'must be real, or a time such as 2025-06-01T12:00:00Z',
+    )
+    .default('2025-06-01T12:00:00Z')
+    .describe("The time at which the page's clock is held, or real"),
+  timeout_ms: z
+    .int()
+    .min(100)
+    .max(600_000)
+    .default(30_000)
+    .describe('For loading, the steps and the screenshot together'),
+};
+export type Framing = z.output<z.ZodObject<typeof framing>>;
+
+const page = {
+  url: z.string().min(1).max(8000).optional().describe("The page's address"),
+  html: z
+    .string()
+    .max(8 << 20)
+    .optional()
+    .describe('Or its HTML'),
+  ...framing,
+};
+export type PageRequest = z.output<z.ZodObject<typeof page>>;
+
+const troubles = {
+  console_errors: z.array(z.string()),
+  failed_requests: z.array(z.object({ url: z.string(), reason: z.string() })),
+};
+
+const shot = z.lazy(() =>
+  z.object({
+    image: image.describe('The id of the screenshot, which holds the elements too'),
+    path: z.string().describe('Its PNG file'),
+    width: z.int(),
+    height: z.int(),
+    url: z.string(),
+    title: z.string(),
+    still: z
+      .boolean()
+      .describe('False if the page kept moving, so that a comparison may raise a false alarm'),
+    ...troubles,
+  }),
+);
+export type Shot = z.output<typeof shot>;
+
+const comparison = z.lazy(() =>
+  z.object({
+    name: z.string(),
+    changed: z.boolean(),
+    summary: z.string().describe('The chief changes, a line each'),
+    changed_pixels: z.int(),
+    changed_percent: z.number(),
+    regions: z.array(
+      box.extend({
+        pixels: z.int(),
+        elements: z.array(z.string()).describe('What changed there, chief first'),
+      }),
+    ),
+    changes: z.array(z.object({ element: z.string(), selector: z.string(), what: z.string(), box })),
+    before: z
+      .object({ image, width: z.int(), height: z.int() })
+      .nullable()
+      .describe('null for a new baseline'),
+    after: z.object({ image, width: z.int(), height: z.int() }),
+    difference: image.optional().describe('An image of the changed pixels'),
+    id: z.string().optional().describe('It is kept if anything changed, or in a run'),
+    report: z.string().optional().describe('The path of an HTML report'),
+  }),
+);
+export type Comparison = z.output<typeof comparison>;
+
+function briefComparison({ changed, summary, changed_percent, id, report, after, difference }: Comparison): {
+  said: object;
+  images: string[];
+} {
+  return {
+    said: { changed, summary, changed_percent, id, report, image: after.image },
+    images: changed ? [after.image, ...(difference ? [difference] : [])] : [],
+  };
+}
+
+const baseline = z.lazy(() =>
+  z.object({ name, image, path: z.string(), accepted_at: z.string(), by: z.string() }),
+);
+const report = z
+  .string()
+  .min(1)
+  .optional()
+  .describe('Where to write the HTML report (default: in the home folder)');
+
+export const eyesOperations = {
+  'eyes.capture': operation({
+    description: 'Take a screenshot of a page, with its elements, console errors and failed requests',
+    effect: 'external',
+    positional: ['url'],
+    input: () =>
+      z.strictObject({ ...page, out: z.string().min(1).optional().describe('A PNG file to write it to') }),
+    output: () => shot.unwrap().extend({ elements: z.array(pageElement) }),
+    brief: ({ elements, path: _, ...rest }) => ({
+      said: { ...rest, elements: outlineOf(elements, rest, OUTLINE_TOKENS) },
+      images: [rest.image],
+    }),
+  }),
+  'eyes.capture_app': operation({
+    description: 'Start an app in the sandbox, take screenshots of its pages, and end it',
+    effect: 'external',
+    positional: ['command'],
+    input: () =>
+      z.strictObject({
+        command: z.string().min(1).describe('The command that serves it. PORT is set for it'),
+        cwd: z.string().optional().describe('The folder to run in (default: this one)'),
+        readable: z.array(z.string()).optional().describe('As for muscle exec'),
+        network: z.array(allowedHost).default([]).describe('The hosts that the app may reach'),
+        port: z.int().min(1).max(65_535).default(3000).describe('The port that it listens on'),
+        start_timeout_ms: z
+          .int()
+          .min(100)
+          .max(1_800_000)
+          .default(120_000)
+          .describe('How long it may take to listen'),
+        pages: z
+          .array(
+            z.union([
+              z.strictObject({
+                path: z.string().startsWith('/', 'must start with /'),
+                name: name.optional(),
+                ...framing,
+              }),
+              z.string().startsWith('/', 'must start with /'),
+            ]),
+          )
+          .min(1)
+          .max(200)
+          .default(['/'])
+          .meta({
+            flag: 'page',
+            description: 'A path, or an object of path, name and the options of eyes capture',
+          }),
+      }),
+    output: () => z.object({ pages: z.array(shot.unwrap().extend({ name })) }),
+    brief: (said) => ({ said, images: said.pages.slice(0, 4).map((each) => each.image) }),
+  }),
+  'eyes.diff': operation({
+    description: 'Say what changed between two screenshots, and in which elements',
+    effect: 'write',
+    keyed: true,
+    repeatable: true,
+    positional: ['before', 'after'],
+    input: () =>
+      z.strictObject({
+        before: image.describe('An image file, or the id of a screenshot'),
+        after: image.describe('Likewise'),
+        name: name.optional().describe('What they show, for the report'),
+        report,
+      }),
+    output: comparison,
+    exitCode: ({ changed }) => (changed ? EXIT.failed : EXIT.done),
+    brief: briefComparison,
+  }),
+  'eyes.check': operation({
+    description: 'Compare a page with its baseline. It fails until a person accepts a new or changed one',
+    effect: 'external',
+    positional: ['url'],
+    input: () =>
+      z.strictObject({
+        name: name
+          .optional()
+          .describe("The baseline's name (default: the page's path, and what is taken of it)"),
+        ...page,
+        report,
+        ...here,
+      }),
+    output: () => comparison.unwrap().extend({ status: z.enum(['same', 'changed', 'new']), ...troubles }),
+    exitCode: ({ changed }) => (changed ? EXIT.failed : EXIT.done),
+    failure: ({ changed, name, summary, id }) =>
+      changed
+        ? {
+            code: 'page_changed',
+            message: `${name}: ${summary}`,
+            hint: `If that is as it should be: autonomic eyes accept ${id}`,
+          }
+        : undefined,
+    brief(output) {
+      const { name, status, console_errors, failed_requests } = output;
+      const { said, images } = briefComparison(output);
+      return { said: { name, status, ...said, console_errors, failed_requests }, images };
+    },
+  }),
+  'eyes.accept': operation({
+    description: 'Make the screenshot that a check took the baseline',
+    effect: 'write',
+    operatorOnly: true,
+    repeatable: true,
+    positional: ['check'],
+    input: () =>
+      z.strictObject({
+        check: name.describe("A check's id, or a baseline's name for its latest check"),
+        ...here,
+      }),
+    output: baseline,
+  }),
+  'eyes.baselines': operation({
+    description: "List this project's baselines, and the checks that wait to be accepted",
+    effect: 'read',
+    input: () => z.strictObject(here),
+    output: () =>
+      z.object({
+        baselines: z.array(baseline),
+        waiting: z.array(z.object({ name, id: z.string(), at: z.string(), summary: z.string() })),
+      }),
+  }),
+  'eyes.forget': operation({
+    description: 'Remove a baseline, or a check that waits',
+    effect: 'write',
+    operatorOnly: true,
+    positional: ['name'],
+    input: () => z.strictObject({ name: name.describe("The baseline's name"), ...here }),
+    output: () => z.object({ name }),
+  }),
+  'eyes.ask': operation({
+    description: 'Put a question about a page or an image to a vision model',
+    effect: 'external',
+    metered: true,
+    positional: ['question', 'url'],
+    input: () =>
+      z.strictObject({
+        question: z.string().trim().min(1).max(4000).describe('Such as: Is the submit button enabled?'),
+        image: image.optional().describe('An image file or the id of a screenshot, in place of a page'),
+        ...page,
+        model: z
+          .string()
+          .optional()
+          .describe('A [models.*] entry (default: eyes.model, eyes.llava_model, or default)'),
+      }),
+    output: () =>
+      z.object({
+        answer: z.string(),
+        verdict: z
+          .enum(['yes', 'no', 'unknown'])
+          .describe('unknown also where the question is not one of yes or no'),
+        evidence: z.object({
+          image,
+          seen: z.string().describe('What the model says that it saw'),
+          elements: z.array(pageElement).describe('Those that it cited, as the browser gave them'),
+        }),
+        model: z.string(),
+        usage,
+      }),
+    brief: (said) => ({ said, images: [said.evidence.image] }),
+  }),
+  'eyes.comparisons': operation({
+    description: 'List the comparisons that a run and its children made',
+    effect: 'read',
+    notForAgents: true,
+    positional: ['run'],
+    input: () => z.strictObject({ run: z.string().min(1).describe('The id of the run') }),
+    output: () =>
+      z.object({
+        comparisons: z.array(
+          comparison.unwrap().extend({
+            baseline: z.enum(['waiting', 'accepted']).optional().describe('For a check whose page changed'),
+          }),
+        ),
+      }),
+  }),
+  'eyes.image': operation({
+    description: 'Give a screenshot as a PNG in base64',
+    effect: 'read',
+    positional: ['image'],
+    input: () =>
+      z.strictObject({
+        image: image.describe('Its id'),
+        for_model: z.boolean().default(false).describe('Scale it down to what a vision model takes'),
+      }),
+    output: () => z.object({ image, png: z.string() }),
+    brief: ({ image }) => ({ said: { image }, images: [image] }),
+  }),
+  'eyes.prune': pruneOperation('old screenshots, comparisons and reports, but no baseline'),
+};
