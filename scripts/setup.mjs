@@ -24,6 +24,7 @@ const TEST_PROGRAMS = {
   // Root's tests also run it as another user, who cannot reach a rustup in root's home folder.
   [isRoot ? '/usr/bin/cargo' : 'cargo']: 'cargo',
   chromium: 'chromium',
+  'chromium-headless-shell': 'chromium-headless-shell',
   curl: 'curl',
   go: 'golang-go',
   strace: 'strace',

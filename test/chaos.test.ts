@@ -12,7 +12,19 @@ import { client, storedToken } from './support/served.ts';
 
 const SEED = Number(process.env.CHAOS_SEED ?? 1);
 const RUNS = 200;
-const TARGETS = ['spine', 'muscle', 'immune', 'heart', 'brain', 'mouth', 'healing', 'nerves', 'nats', 'body'];
+const TARGETS = [
+  'spine',
+  'muscle',
+  'immune',
+  'heart',
+  'brain',
+  'mouth',
+  'eyes',
+  'healing',
+  'nerves',
+  'nats',
+  'body',
+];
 const EFFECTS = ['first', 'second', 'third'];
 
 /** Longer than any request waits, and shorter than body takes to step in. */

@@ -93,7 +93,7 @@ test('in a mesh, a run shows up live, and is approved by keyboard alone', async 
   const place = meshProject();
   const { api } = await WIRINGS.mesh(place);
   const { page, card, sees, go } = await signedIn(place);
-  await sees('9 of 9');
+  await sees('10 of 10');
   const { id } = (await api.call('spine.run', { workflow: asking(`${MARKUP} \u202eevil`) })).body;
   await sees(`${MARKUP} \\u{202e}evil`, card('Needs a person'));
 
@@ -195,4 +195,30 @@ test("memory is searched across projects, runs are paged, and an editor's blocke
   await page.getByRole('searchbox').fill('JOB 51');
   await sees('job 51.');
   expect(await page.locator('tbody tr').count()).toBe(1);
+});
+
+test("a run's page shows what changed in its pages, and accepts a baseline", async () => {
+  const place = meshProject();
+  const { api } = await WIRINGS.embedded(place);
+  const check = (html) => ({ name: MARKUP, html, current_working_directory: place.cwd });
+  const { body: first } = await api.call('eyes.check', check('<button>Submit</button>'));
+  await api.call('eyes.accept', { check: first.id });
+  const changed = check('<button disabled>Submit</button>');
+  await api.call('spine.run', {
+    workflow: { name: 'looks', nodes: { look: { type: 'tool', call: 'eyes.check', with: changed } } },
+  });
+
+  const { card, sees, go, press } = await signedIn(place);
+  await go('Runs');
+  await go('looks');
+  await sees("button 'Submit' became disabled", card('Pages'));
+  for (const name of ['Before', 'After', 'Difference'])
+    expect(
+      await card('Pages')
+        .getByRole('img', { name })
+        .evaluate((image) => image.decode().then(() => image.naturalWidth)),
+    ).toBe(1280);
+  await press('Accept as baseline');
+  await sees('accepted', card('Pages'));
+  expect((await api.call('eyes.check', changed)).body.status).toBe('same');
 });

@@ -133,6 +133,7 @@ test('an event stays in the outbox until the spine has taken it, and its id for 
     { organ: 'immune', error: { code: 'unavailable' } },
     { organ: 'brain', error: { code: 'unavailable' } },
     { organ: 'mouth', error: { code: 'unavailable' } },
+    { organ: 'eyes', error: { code: 'unavailable' } },
     { organ: 'healing', error: { code: 'unavailable' } },
   ]);
   expect(await ended()).toBe(0);

@@ -28,6 +28,7 @@ export async function runChain(client, step, steps) {
 /** @type {Record<string, (mesh: Mesh) => Promise<unknown>>} A real call for each organ but body. */
 export const CALLS = {
   brain: (mesh) => mesh.call('brain.recall', { query: 'ping' }),
+  eyes: (mesh) => mesh.call('eyes.baselines', {}),
   healing: (mesh) => mesh.call('healing.cases', {}),
   heart: (mesh) => mesh.call('heart.usage', {}),
   mouth: (mesh) => mesh.call('mouth.outbox', {}),

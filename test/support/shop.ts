@@ -10,9 +10,14 @@ const FONTS = '/usr/share/fonts';
 const fonts = readdirSync(FONTS, { recursive: true }).filter((name) => name.endsWith('.ttf'));
 const FONT = readFileSync(join(FONTS, fonts.find((name) => /serif.*bold/i.test(name)) ?? fonts[0]));
 
-const square = (background) => sharp({ create: { width: 48, height: 48, channels: 3, background } }).png().toBuffer();
+const square = (background) =>
+  sharp({ create: { width: 48, height: 48, channels: 3, background } })
+    .png()
+    .toBuffer();
 const [TEAL, AMBER] = await Promise.all(['teal', 'orange'].map(square));
-const GIF = await sharp([TEAL, AMBER], { join: { animated: true } }).gif({ delay: [30, 30] }).toBuffer();
+const GIF = await sharp([TEAL, AMBER], { join: { animated: true } })
+  .gif({ delay: [30, 30] })
+  .toBuffer();
 
 const PAGE = `<!doctype html><title>Tea shop</title>
 <style>
@@ -69,7 +74,13 @@ export function shop(edits = []) {
   const late = async (index, body) => pause((index * 37) % 120, [200, {}, body]);
   return httpServer(({ url }, index) => {
     const { pathname, searchParams } = new URL(url, 'http://shop');
-    const files = { '/logo.png': TEAL, '/new-logo.png': AMBER, '/steam.gif': GIF, '/shop.ttf': FONT, '/stock': '12 in stock' };
+    const files = {
+      '/logo.png': TEAL,
+      '/new-logo.png': AMBER,
+      '/steam.gif': GIF,
+      '/shop.ttf': FONT,
+      '/stock': '12 in stock',
+    };
     if (pathname !== '/') return pathname in files ? late(index, files[pathname]) : [404, {}, ''];
     const edit = edits[searchParams.get('seed')] ?? '';
     const [old, fresh] = typeof edit === 'string' ? ['</style>', `${edit}</style>`] : edit;

@@ -23,12 +23,15 @@ nodes:
       set -e -o pipefail
       rm -rf copy
       git clone --quiet --shared --no-checkout "$REPOSITORY" copy
-      find "$REPOSITORY" -mindepth 1 -maxdepth 1 ! -name .git -print0 |
-        xargs -0 -r cp -R -P --preserve=mode,timestamps --reflink=auto -t copy
-      if [ -z "$COMMIT" ]; then exit; fi
-      git -C copy checkout --quiet --force --detach "$COMMIT"
-      # What was built from other code would be served in place of this commit's.
-      git -C copy clean --quiet -d -x --force -e node_modules -e .venv -e venv -e vendor -e '.env*'
+      if [ -n "$COMMIT" ]; then git -C copy checkout --quiet --detach "$COMMIT"; fi
+      copy=$PWD/copy
+      cd "$REPOSITORY"
+      if [ -z "$COMMIT" ]; then
+        find . -mindepth 1 -maxdepth 1 ! -name .git -print0
+      else
+        # Of the ignored files, what was built from other code would be served in place of this commit's.
+        git ls-files -z --others --directory | sed -z -n -E '\#(^|/)((node_modules|\.?venv|vendor)/|\.env[^/]*)$#p'
+      fi | xargs -0 -r cp -R -P --parents --preserve=mode,timestamps --reflink=auto -t "$copy"
 
   setup:
     type: tool

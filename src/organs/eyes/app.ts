@@ -1,7 +1,7 @@
 import { closeSync, constants, fstatSync, lstatSync, openSync, rmSync } from 'node:fs';
 import { connect } from 'node:net';
 import { join, resolve } from 'node:path';
-import { unlessAborted, within } from '../../platform/clock.ts';
+import { within } from '../../platform/clock.ts';
 import type { Detour } from '../../platform/host-proxy.ts';
 import { newId } from '../../platform/ids.ts';
 import type { Output, Request } from '../../protocol/catalog.ts';
@@ -93,8 +93,8 @@ export async function captureApp(
   let held: number | undefined;
   try {
     const deadline = host.clock.now() + start_timeout_ms;
-    do {
-      await within(host.clock, POLL_MS, unlessAborted(ended, signal));
+    while (!lstatSync(path, { throwIfNoEntry: false })) {
+      await within(host.clock, POLL_MS, ended);
       if (host.clock.now() < deadline) continue;
       throw new AutonomicError(
         'app_failed',
@@ -103,7 +103,7 @@ export async function captureApp(
           hint: 'Have the app listen on $PORT, or give its port. If it is only slow, raise start_timeout_ms.',
         },
       );
-    } while (!lstatSync(path, { throwIfNoEntry: false }));
+    }
     held = holdSocket(path);
     const own = LOOPBACK.map((name) => `${name}:${port}`);
     const detour: Detour = (to) =>

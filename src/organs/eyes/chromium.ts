@@ -14,7 +14,15 @@ import { OnDemand, type Program } from './on-demand.ts';
 const [IDLE_MS, LAUNCH_MS, CLOSE_MS] = [60_000, 30_000, 10_000];
 const PAGES_AT_ONCE = 4;
 
-const NAMES = ['chromium', 'chromium-browser', 'google-chrome', 'google-chrome-stable', 'chrome'];
+/** The first has no windows to build, and so takes half the time. */
+const NAMES = [
+  'chromium-headless-shell',
+  'chromium',
+  'chromium-browser',
+  'google-chrome',
+  'google-chrome-stable',
+  'chrome',
+];
 const INSTALL =
   'Install it (sudo apt-get install chromium), or give its path as chromium under [eyes] in config.toml.';
 

@@ -8,7 +8,7 @@ import type { Traffic } from './traffic.ts';
 
 /** A held clock moves only by these ticks, between answers, so a page is seen at the same moment of its own each time. */
 const TICKS_MS = [50, 450, 1000];
-const [WAITING_TICK_MS, REAL_TICK_MS] = [250, 100];
+const [WAITING_TICK_MS, REAL_TICK_MS, POLL_MS] = [250, 100, 20];
 
 const ALLOW = 'To allow it, add it to allowed_hosts under [eyes] in config.toml.';
 
@@ -41,10 +41,15 @@ export class Sitting {
       if (request.isNavigationRequest() && request.frame() === page.mainFrame()) asked = request.url();
     });
     // Scripts are set up for each new document, and HTML is written into the one that is there.
-    const failure = await page.goto(url ?? 'about:blank').then(() => undefined, messageOf);
-    if (url === undefined) await page.setContent(html);
+    const failure = await page
+      .goto(url ?? 'about:blank', { waitUntil: 'commit' })
+      .then(() => undefined, messageOf);
+    if (url === undefined) await page.setContent(html, { waitUntil: 'commit' });
     this.#checkArrival(asked, failure);
-    await this.settle();
+    // A page that stops its own loading is complete, but has no `load` event.
+    while (!(await page.evaluate('document.readyState === "complete"').catch(unlessNavigating)))
+      await pause(POLL_MS);
+    await this.#settle();
   }
 
   /** The proxy's own answer, or the browser's error page, is not the page. */
@@ -67,10 +72,13 @@ export class Sitting {
   }
 
   async #inEachFrame(script: string): Promise<void> {
-    await Promise.all(this.#page.frames().map((frame) => frame.evaluate(script).catch(unlessNavigating)));
+    // A frame that was refused has no address, and would never answer.
+    const frames = this.#page.frames().filter((frame) => frame.url() !== '');
+    await Promise.all(frames.map((frame) => frame.evaluate(script).catch(unlessNavigating)));
   }
 
-  async settle(): Promise<void> {
+  async #settle(): Promise<void> {
+    this.doing = 'waiting for it to settle';
     for (const ms of TICKS_MS) {
       await this.#tick(ms);
       await this.#inEachFrame(LOAD_ALL);
@@ -107,7 +115,6 @@ export class Sitting {
     if (type) await target?.fill(secret ? secrets.reveal(`env:${secret}`) : text);
     if (select) await target?.selectOption(text);
     if (press) await this.#page.keyboard.press(press);
-    this.doing = 'waiting for it to settle';
-    await this.settle();
+    await this.#settle();
   }
 }

@@ -11,7 +11,7 @@ export const CELL = 8;
 /** Differences in one channel, of 255. The first comes from rounding. */
 const [INVISIBLE, FAINT, SLIGHT] = [1, 3, 16];
 /** Anti-aliasing moves a pixel by no more than this share of the contrast around it. */
-const [BLEND_SHARE, EDGE_SHARE] = [0.6, 0.5];
+const EDGE_SHARE = 0.65;
 /** A tint is ten doubtful pixels in 3 x 3 cells, or 240 faint ones, with nearly all of the change in one direction. */
 const [FAINT_WEIGHT, DOUBT_WEIGHT, TINT_WEIGHT, ONE_WAY] = [1, 24, 240, 0.8];
 const CERTAIN = 1 << 20;
@@ -63,7 +63,7 @@ function weigh(before: Bitmap, after: Bitmap, x: number, y: number, channel: num
   const oldRange = rangeAround(before, x, y, channel);
   const freshRange = rangeAround(after, x, y, channel);
   const contrast = Math.max(contrastOf(oldRange), contrastOf(freshRange));
-  if (holds(oldRange, fresh) && holds(freshRange, old) && change <= BLEND_SHARE * contrast) return 0;
+  if (holds(oldRange, fresh) && holds(freshRange, old) && change <= EDGE_SHARE * contrast) return 0;
   if (change <= FAINT) return FAINT_WEIGHT;
   return change <= Math.max(SLIGHT, EDGE_SHARE * contrast) ? DOUBT_WEIGHT : CERTAIN;
 }
