@@ -7,6 +7,10 @@ export interface Bitmap extends Size {
 
 /** Pixels are judged in squares of this side. */
 export const CELL = 8;
+export const cellOf = (pixel: number): number => pixel >> 3;
+
+/** Of a pixel that is read as one number. */
+const ALPHA = 255 << 24;
 
 /** Differences in one channel, of 255. The first comes from rounding. */
 const [INVISIBLE, FAINT, SLIGHT] = [1, 3, 16];
@@ -25,7 +29,7 @@ export interface Differences extends Size {
   cells: Uint8Array;
 }
 
-const at = (numbers: Uint8Array | Int32Array, index: number): number => numbers[index] as number;
+const at = (numbers: Int32Array, index: number): number => numbers[index] as number;
 
 /** Gives the cell and the eight around it. */
 export function around(cell: number, { columns, rows }: Pick<Differences, 'columns' | 'rows'>): number[] {
@@ -43,7 +47,7 @@ function rangeAround({ data, width, height }: Bitmap, x: number, y: number, chan
   let high = 0;
   for (let row = Math.max(0, y - 1); row <= Math.min(height - 1, y + 1); row++) {
     for (let column = Math.max(0, x - 1); column <= Math.min(width - 1, x + 1); column++) {
-      const value = at(data, 4 * (row * width + column) + channel);
+      const value = data[4 * (row * width + column) + channel] as number;
       if (value < low) low = value;
       if (value > high) high = value;
     }
@@ -57,8 +61,8 @@ const holds = (range: number, value: number): boolean =>
 
 /** Anti-aliasing mixes the colours that meet at an edge. A new colour lies outside their range. */
 function weigh(before: Bitmap, after: Bitmap, x: number, y: number, channel: number): number {
-  const old = at(before.data, 4 * (y * before.width + x) + channel);
-  const fresh = at(after.data, 4 * (y * after.width + x) + channel);
+  const old = before.data[4 * (y * before.width + x) + channel] as number;
+  const fresh = after.data[4 * (y * after.width + x) + channel] as number;
   const change = Math.abs(fresh - old);
   const oldRange = rangeAround(before, x, y, channel);
   const freshRange = rangeAround(after, x, y, channel);
@@ -98,24 +102,25 @@ export function findDifferences(before: Bitmap, after: Bitmap): Differences {
   const { weights, net, gross } = tally;
   const [oldWords, freshWords] = [wordsOf(before), wordsOf(after)];
 
+  /** A pixel is judged by the channel in which it changed most. */
   function judge(x: number, y: number, old: number, fresh: number): void {
-    if (at(before.data, old + 3) === 0 && at(after.data, fresh + 3) === 0) return;
-    const cell = Math.floor(y / CELL) * grid.columns + Math.floor(x / CELL);
-    let most = INVISIBLE;
-    let chief = -1;
+    if (((old | fresh) & ALPHA) === 0) return;
+    let change = 0;
+    let chief = 0;
     for (let channel = 0; channel < 4; channel++) {
-      const change = at(after.data, fresh + channel) - at(before.data, old + channel);
-      const size = Math.abs(change);
-      net[4 * cell + channel] = at(net, 4 * cell + channel) + change;
-      gross[4 * cell + channel] = at(gross, 4 * cell + channel) + size;
-      if (size <= most) continue;
-      most = size;
+      const each = ((fresh >> (8 * channel)) & 255) - ((old >> (8 * channel)) & 255);
+      if (each * each <= change * change) continue;
+      change = each;
       chief = channel;
     }
-    if (chief < 0) return;
+    const size = Math.abs(change);
+    if (size <= INVISIBLE) return;
     pixels[y * width + x] = 1;
+    const cell = cellOf(y) * grid.columns + cellOf(x);
+    net[4 * cell + chief] = at(net, 4 * cell + chief) + change;
+    gross[4 * cell + chief] = at(gross, 4 * cell + chief) + size;
     // More weight than a tint needs would change nothing, unless the pixel may be a certain one.
-    if (at(weights, cell) < (most > SLIGHT ? CERTAIN : TINT_WEIGHT))
+    if (at(weights, cell) < (size > SLIGHT ? CERTAIN : TINT_WEIGHT))
       weights[cell] = at(weights, cell) + weigh(before, after, x, y, chief);
   }
 
@@ -124,10 +129,10 @@ export function findDifferences(before: Bitmap, after: Bitmap): Differences {
     const freshWidth = y < after.height ? after.width : 0;
     const shared = Math.min(oldWidth, freshWidth);
     for (let x = 0, old = y * before.width, fresh = y * after.width; x < shared; x++, old++, fresh++)
-      if (oldWords[old] !== freshWords[fresh]) judge(x, y, 4 * old, 4 * fresh);
+      if (oldWords[old] !== freshWords[fresh]) judge(x, y, at(oldWords, old), at(freshWords, fresh));
     for (let x = shared; x < Math.max(oldWidth, freshWidth); x++) {
       pixels[y * width + x] = 1;
-      weights[Math.floor(y / CELL) * grid.columns + Math.floor(x / CELL)] = CERTAIN;
+      weights[cellOf(y) * grid.columns + cellOf(x)] = CERTAIN;
     }
   }
 

@@ -1,5 +1,5 @@
 import type { Box } from '../../../protocol/pages.ts';
-import { around, type Bitmap, CELL, type Differences } from './pixels.ts';
+import { around, type Bitmap, CELL, cellOf, type Differences } from './pixels.ts';
 
 export type Region = Box & { pixels: number };
 
@@ -57,9 +57,9 @@ export function shadesOf({ width, height, pixels, cells, columns }: Differences,
   const { data } = after;
   for (let y = 0; y < height; y++) {
     const shown = y < after.height ? after.width : 0;
-    const firstCell = Math.floor(y / CELL) * columns;
+    const firstCell = cellOf(y) * columns;
     for (let x = 0, to = y * width, green = 4 * y * shown + 1; x < width; x++, to++, green += 4) {
-      if (pixels[to] && cells[firstCell + Math.floor(x / CELL)]) shades[to] = CHANGED_SHADE;
+      if (pixels[to] && cells[firstCell + cellOf(x)]) shades[to] = CHANGED_SHADE;
       else if (x < shown) shades[to] = 192 + ((data[green] as number) >> 2);
     }
   }
