@@ -35,7 +35,7 @@ const take = async (name, css) =>
       viewport: 'wide',
       out: join(folder, `${name}.png`),
     })
-  ).path;
+  ).file;
 const before = await take('before', '');
 
 const rows = [];

@@ -45,9 +45,9 @@ describe('a capture', () => {
       title: 'Form',
       width: 390,
       height: 844,
-      path: join(place.cwd, 'shots/a.png'),
+      file: join(place.cwd, 'shots/a.png'),
     });
-    expect(await sharp(shot.path).metadata()).toMatchObject({ format: 'png', width: 390 });
+    expect(await sharp(shot.file).metadata()).toMatchObject({ format: 'png', width: 390 });
     expect(shot.elements.find(({ role }) => role === 'button')).toEqual({
       parent: 0,
       role: 'button',
@@ -55,7 +55,7 @@ describe('a capture', () => {
       text: 'Go',
       states: ['disabled'],
       box: { x: 10, y: 20, width: 80, height: 30 },
-      selector: 'button#go',
+      tag: 'button#go',
     });
     expect(
       shot.elements.map(({ role, name, text, states }) => `${role} ${name || text} ${states}`.trim()),
@@ -75,20 +75,20 @@ describe('a capture', () => {
       <div id="card" style="margin-left: 50px; width: 200px; height: 100px; padding: 10px; background: #00f"><p style="margin: 0; height: 20px; background: #f00">In</p></div>`;
     const { call } = await project().open();
     const whole = await call('eyes.capture', { html, full_page: true });
-    expect([whole.width, whole.height, await pixelAt(whole.path, 55, 2005)]).toEqual([
+    expect([whole.width, whole.height, await pixelAt(whole.file, 55, 2005)]).toEqual([
       1280,
       2120,
       [0, 0, 255],
     ]);
     const part = await call('eyes.capture', { html, selector: '#card' });
-    expect([part.width, part.height, await pixelAt(part.path, 200, 12)]).toEqual([220, 120, [255, 0, 0]]);
+    expect([part.width, part.height, await pixelAt(part.file, 200, 12)]).toEqual([220, 120, [255, 0, 0]]);
     expect(part.elements.map(({ box }) => box)).toEqual([
       { x: 0, y: 0, width: 220, height: 120 },
       { x: 10, y: 10, width: 200, height: 20 },
     ]);
     const scrolled = await call('eyes.capture', { html, steps: [{ hover: '#card' }] });
     const { box } = scrolled.elements.find(({ text }) => text === 'In');
-    expect(await pixelAt(scrolled.path, box.x + 190, box.y + 2)).toEqual([255, 0, 0]);
+    expect(await pixelAt(scrolled.file, box.x + 190, box.y + 2)).toEqual([255, 0, 0]);
   });
 
   test('takes its steps first, waits for what comes late, and stores no secret', async () => {
@@ -108,7 +108,7 @@ describe('a capture', () => {
     ];
     const filled = await call('eyes.capture', { url: server.url, steps });
     const field = filled.elements.find(({ states }) => states.includes('masked'));
-    expect(await pixelAt(filled.path, field.box.x + 8, field.box.y + 8)).toEqual([255, 0, 255]);
+    expect(await pixelAt(filled.file, field.box.x + 8, field.box.y + 8)).toEqual([255, 0, 255]);
     const shot = await call('eyes.capture', {
       url: server.url,
       steps: [...steps, { click: 'text=Sign in' }],
@@ -130,14 +130,50 @@ describe('a capture', () => {
     const take = async (time, mask) =>
       (
         await call('eyes.capture', {
-          html: `<h1>Now: <span style="display: inline-block; width: 200px"><b>${time}</b></span></h1>`,
+          html: `<h1>Now: <span style="display: inline-block; width: 200px"><b>${time}</b></span></h1><label for="code">Code <span style="display: inline-block; width: 80px">${time}</span></label><input id="code">`,
           mask,
         })
       ).image;
     const differs = async (mask) =>
       (await call('eyes.diff', { before: await take('10:15', mask), after: await take('11:47', mask) }))
         .changed;
-    expect([await differs([]), await differs(['h1 span'])]).toEqual([true, false]);
+    expect([await differs([]), await differs(['span'])]).toEqual([true, false]);
+  });
+
+  const RED = 'width: 100px; height: 40px; background: #f00';
+  test.each(
+    Object.entries({
+      'that is revealed on scrolling': [
+        `<div style="height: 3000px"></div><div id="it" style="${RED}; opacity: 0"></div><script>new IntersectionObserver(([seen]) => seen.isIntersecting && setTimeout(() => it.style.opacity = 1, 20)).observe(it)</script>`,
+      ],
+      'that is drawn only near the viewport': [
+        `<div style="content-visibility: auto; margin-top: 4000px"><div id="it" style="${RED}"></div></div>`,
+      ],
+      'in a pane that scrolls': [
+        `<body style="margin: 0; height: 100vh; display: flex; flex-direction: column"><main style="overflow: auto"><div style="height: 1500px"></div><div id="it" style="${RED}"></div></main><footer>End</footer>`,
+      ],
+      'on a wide page from right to left': [
+        `<html dir="rtl"><div id="it" style="${RED}"></div><div style="width: 2000px; height: 5px"></div>`,
+        {},
+      ],
+    }),
+  )('finds an element %s', async (_, [html, ...more]) => {
+    const { call } = await project().open();
+    for (const framing of [{ full_page: true }, { selector: '#it' }, ...more]) {
+      const { file, elements } = await call('eyes.capture', { html: `<!doctype html>${html}`, ...framing });
+      const { box } = elements.find(({ tag }) => tag === 'div#it');
+      expect(await pixelAt(file, box.x + 98, box.y + 38), JSON.stringify(framing)).toEqual([255, 0, 0]);
+    }
+  });
+
+  test('catches a toast that it is told to wait for', async () => {
+    const html = `<button onclick="toast.hidden = false; setTimeout(() => toast.hidden = true, 800)">Save</button><p id="toast" hidden>Saved</p>`;
+    const { elements } = await (await project().open()).call('eyes.capture', {
+      html,
+      steps: [{ click: 'button' }],
+      wait_for: '#toast',
+    });
+    expect(elements.at(-1).text).toBe('Saved');
   });
 
   test("holds the page's clock, unless it is told to use the real one", async () => {

@@ -92,6 +92,28 @@ describe('diff', () => {
     expect((await place.cli('eyes', 'diff', 'a.png', 'text.png')).code).toBe(2);
   });
 
+  test('tells of a new error, and says which of many like elements changed', async () => {
+    const { call } = await project().open();
+    const rows = (off) =>
+      ['Ada', 'Grace']
+        .map((name) => `<tr><th>${name}<td><button ${name === off ? 'disabled' : ''}>Edit</button>`)
+        .join('');
+    const take = async (off, script) =>
+      (
+        await call('eyes.capture', {
+          html: `<table>${rows(off)}</table><script>console.error('old'); ${script}</script>`,
+        })
+      ).image;
+    const { summary } = await call('eyes.diff', {
+      before: await take('', ''),
+      after: await take('Grace', 'missing()'),
+    });
+    expect(summary.split('\n')).toEqual([
+      "New error: 'Uncaught ReferenceError: missing is not defined'",
+      "button 'Edit' in row with 'Grace Edit' became disabled",
+    ]);
+  });
+
   test("writes a report that needs no other file, in which a page's text stays text", async () => {
     const place = project();
     const { call } = await place.open();
@@ -113,7 +135,7 @@ describe('diff', () => {
     expect(stdout).toContain("paragraph 'Old' changed text from 'Old' to '<script>alert(1)</script>'");
     const shown = await call('eyes.capture', { html: place.read('report.html') });
     expect([shown.console_errors, shown.failed_requests]).toEqual([[], []]);
-    const pictures = shown.elements.filter(({ selector, box }) => selector === 'img' && box.height > 100);
+    const pictures = shown.elements.filter(({ tag, box }) => tag === 'img' && box.height > 100);
     expect(pictures.map(({ name }) => name)).toEqual(['Before', 'After', 'Difference']);
     expect(shown.elements.map(({ text }) => text).join()).toContain('<script>alert(1)</script>');
   });
@@ -165,8 +187,8 @@ describe('a check', () => {
       error: { code: 'page_changed', hint: expect.stringContaining('eyes accept') },
     });
     expect(
-      (await call('eyes.comparisons', { run: failed.id })).comparisons.map(({ baseline }) => baseline),
-    ).toEqual(['waiting', 'waiting']);
+      (await call('eyes.comparisons', { run: failed.id })).comparisons.map(({ acceptance }) => acceptance),
+    ).toEqual(['superseded', 'waiting']);
     await expect(
       run({ name: 'w', nodes: { own: { type: 'tool', call: 'eyes.accept', with: { check: '/' } } } }),
     ).rejects.toThrow(/operator/);
@@ -264,7 +286,7 @@ test('over MCP, images come back as images, and an agent stays in its workspace'
   expect(elements).toMatch(/^\[1\] button 'Submit' @8,8 \d+x\d+$/);
 
   page.html = DISABLED;
-  const second = await raw('eyes_diff_screenshots', { url: page.url, baseline, threshold: 0 });
+  const second = await raw('eyes_diff_screenshots', { url: page.url, baseline });
   expect(kinds(second)).toEqual(['text', 'image/png', 'image/png']);
   expect(JSON.parse(second.content[0].text)).toMatchObject({
     within_threshold: false,
@@ -291,7 +313,7 @@ test('over MCP, images come back as images, and an agent stays in its workspace'
 
 describe('an app', () => {
   const SERVER = `require('http').createServer(({ url }, response) =>
-    response.setHeader('content-type', 'text/html').end(require('fs').readFileSync('.' + url + '.html'))).listen(process.env.PORT)`;
+    response.setHeader('content-type', 'text/html').end(url === '/gone' ? void (response.statusCode = 404) : require('fs').readFileSync('.' + url + '.html'))).listen(process.env.PORT)`;
 
   test('is reviewed at two commits, and a page that differs waits for approval', async () => {
     const place = meshProject({
@@ -325,11 +347,16 @@ describe('an app', () => {
         { message: expect.stringContaining("The form\n  button 'Submit' became disabled\n  Report: ") },
       ],
     });
-    expect((await place.json('approve', waiting.id, 'sign_off')).outputs).toEqual({ changed: ['The form'] });
+    expect((await place.json('approve', waiting.id, 'sign_off')).outputs).toMatchObject({
+      changed: ['The form'],
+    });
 
     git('commit', '--quiet', '--allow-empty', '--message=Second');
     await place.cli('start');
     expect(statuses(await review('head=HEAD'))).toMatchObject({ compare: 'succeeded', sign_off: 'skipped' });
+    expect((await review('head=HEAD', 'pages=["/gone"]')).waits[0].message).toContain(
+      '/gone answers HTTP 404',
+    );
     expect((await review('base=nothing')).error.message).toContain('There is no commit nothing');
     expect(`${git('status', '--porcelain')}`).toBe(' M form.html\n');
   });

@@ -33,7 +33,7 @@ nodes:
           BASE=$(git merge-base "$trunk" "$new" 2>/dev/null) && break
         done
         # With no work since then, the last commit is reviewed.
-        if [ "$BASE" = "$new" ] && [ -n "$NEW" -o -z "$(git status --porcelain)" ]; then BASE=$new~; fi
+        if [ "$BASE" = "$new" ] && [ -n "$NEW" -o -z "$(git status --porcelain --untracked-files=no)" ]; then BASE=$new~; fi
       fi
       commit "$BASE"
       echo "${NEW:+$new}"
@@ -72,16 +72,19 @@ nodes:
   differs:
     type: gate
     needs: compare
-    if: nodes.compare.output.exists(page, page.changed)
+    if: nodes.compare.output.exists(page, page.changed) || nodes.after.output.pages.exists(page, page.http_status >= 400)
     then: sign_off
 
   sign_off:
     type: approval
     message: |
-      These pages differ from ${{ nodes.commits.output.stdout.substring(0, 8) }}. Is that as it should be?
+      Compared with ${{ nodes.commits.output.stdout.substring(0, 8) }}, is this as it should be?
 
-      ${{ nodes.compare.output.filter(page, page.changed).map(page,
-            page.name + "\n  " + page.summary.split("\n").join("\n  ") + "\n  Report: " + page.report).join("\n\n") }}
+      ${{ (nodes.compare.output.filter(page, page.changed).map(page,
+             page.name + "\n  " + page.summary.split("\n").join("\n  ") + "\n  Report: " + page.report)
+           + nodes.after.output.pages.filter(page, page.http_status >= 400).map(page,
+             page.name + " answers HTTP " + string(page.http_status))).join("\n\n") }}
 
 outputs:
+  base: ${{ nodes.commits.output.stdout.split("\n")[0] }}
   changed: ${{ nodes.compare.output.filter(page, page.changed).map(page, page.name) }}

@@ -14,6 +14,9 @@ export const VIEWPORTS: Readonly<Record<string, string>> = {
   mobile: '390x844',
 };
 
+/** Causes come before what follows from them. `content` is text, state or presence, and `pixels` has no known cause. */
+export const CHANGE_KINDS = ['content', 'style', 'size', 'place', 'pixels'] as const;
+
 const OUTLINE_TOKENS = 2000;
 const ACTIONS = ['click', 'hover', 'type', 'select', 'press', 'wait_for'] as const;
 
@@ -70,8 +73,9 @@ const framing = {
     .default('light')
     .describe('What the page is told that its reader prefers'),
   clock: z
-    .union(
-      [z.iso.datetime({ offset: true }), z.literal('real')],
+    .string()
+    .refine(
+      (time) => time === 'real' || z.iso.datetime({ offset: true }).safeParse(time).success,
       'must be real, or a time such as 2025-06-01T12:00:00Z',
     )
     .default('2025-06-01T12:00:00Z')
@@ -104,11 +108,12 @@ const troubles = {
 const shot = z.lazy(() =>
   z.object({
     image: image.describe('The id of the screenshot, which holds the elements too'),
-    path: z.string().describe('Its PNG file'),
+    file: z.string().describe('Its PNG file'),
     width: z.int(),
     height: z.int(),
     url: z.string(),
     title: z.string(),
+    http_status: z.int(),
     still: z
       .boolean()
       .describe('False if the page kept moving, so that a comparison may raise a false alarm'),
@@ -130,7 +135,10 @@ const comparison = z.lazy(() =>
         elements: z.array(z.string()).describe('What changed there, chief first'),
       }),
     ),
-    changes: z.array(z.object({ element: z.string(), selector: z.string(), what: z.string(), box })),
+    changes: z.array(
+      z.object({ element: z.string(), tag: z.string(), kind: z.enum(CHANGE_KINDS), what: z.string(), box }),
+    ),
+    new_errors: z.array(z.string()).describe('Console errors and failed requests that only the second has'),
     before: z
       .object({ image, width: z.int(), height: z.int() })
       .nullable()
@@ -154,7 +162,7 @@ function briefComparison({ changed, summary, changed_percent, id, report, after,
 }
 
 const baseline = z.lazy(() =>
-  z.object({ name, image, path: z.string(), accepted_at: z.string(), by: z.string() }),
+  z.object({ name, image, file: z.string(), accepted_at: z.string(), by: z.string() }),
 );
 const report = z
   .string()
@@ -170,7 +178,7 @@ export const eyesOperations = {
     input: () =>
       z.strictObject({ ...page, out: z.string().min(1).optional().describe('A PNG file to write it to') }),
     output: () => shot.unwrap().extend({ elements: z.array(pageElement) }),
-    brief: ({ elements, path: _, ...rest }) => ({
+    brief: ({ elements, file: _, ...rest }) => ({
       said: { ...rest, elements: outlineOf(elements, rest, OUTLINE_TOKENS) },
       images: [rest.image],
     }),
@@ -332,7 +340,10 @@ export const eyesOperations = {
       z.object({
         comparisons: z.array(
           comparison.unwrap().extend({
-            baseline: z.enum(['waiting', 'accepted']).optional().describe('For a check whose page changed'),
+            acceptance: z
+              .enum(['waiting', 'accepted', 'superseded'])
+              .optional()
+              .describe('For a check whose page changed'),
           }),
         ),
       }),

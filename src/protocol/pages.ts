@@ -15,7 +15,7 @@ export const pageElement = z.object({
   value: z.string().optional(),
   states: z.array(z.string()),
   box: box.describe('In pixels of the screenshot. It may lie outside it'),
-  selector: z.string().describe('Its tag with its id, test id or first class. Others may match it too'),
+  tag: z.string().describe('Its tag with its id, test id or first class. Others may match it too'),
 });
 export type PageElement = z.output<typeof pageElement>;
 
@@ -37,16 +37,16 @@ export function inQuotes(text: string, most = NAME_LENGTH): string {
 }
 
 /** `content` is the text inside it, for one that has no words of its own. */
-export function labelOf({ role, name, text, selector }: PageElement, content = ''): string {
+export function labelOf({ role, name, text, tag }: PageElement, content = ''): string {
   if (role === 'body' || role === 'html') return 'the page';
   if (name || text) return `${role} ${inQuotes(name || text)}`;
-  if (content && !/[#[]/.test(selector)) return `${role} with ${inQuotes(content)}`;
-  return `${role} ${/[#[.].*/.exec(selector)?.[0] ?? ''}`.trim();
+  if (content && !/[#[]/.test(tag)) return `${role} with ${inQuotes(content)}`;
+  return `${role} ${/[#[.].*/.exec(tag)?.[0] ?? ''}`.trim();
 }
 
-function lineOf({ role, name, text, value, states, box, selector }: PageElement): string {
+function lineOf({ role, name, text, value, states, box, tag }: PageElement): string {
   const words = new Set([name, text].filter(Boolean).map((each) => inQuotes(each, TEXT_LENGTH)));
-  const facts = [...words, value && `= ${inQuotes(value)}`, ...states, /[#[].*/.exec(selector)?.[0]];
+  const facts = [...words, value && `= ${inQuotes(value)}`, ...states, /[#[].*/.exec(tag)?.[0]];
   return [role, ...facts, `@${box.x},${box.y} ${box.width}x${box.height}`].filter(Boolean).join(' ');
 }
 
@@ -62,10 +62,9 @@ export function outlineOf(
 ): string {
   const wanted = about.toLowerCase().match(/[\p{L}\d]{3,}/gu) ?? [];
   const lines = elements.flatMap((element, number) => {
-    const { role, name, text, states, selector, parent } = element;
+    const { role, name, text, states, tag, parent } = element;
     const isRepeat = !name && text !== '' && elements[parent]?.name === text;
-    const isPlain =
-      !name && !text && states.length === 0 && !/[#[]/.test(selector) && !/box$|^button$/.test(role);
+    const isPlain = !name && !text && states.length === 0 && !/[#[]/.test(tag) && !/box$|^button$/.test(role);
     if (isRepeat || isPlain) return [];
     const own = `${role} ${name} ${text}`.toLowerCase();
     const hits = wanted.filter((word) => own.includes(word)).length;

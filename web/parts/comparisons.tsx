@@ -24,14 +24,22 @@ function Picture({ title, image }: { title: string; image: string }): VNode {
 }
 
 function Comparison({ compared, isOpenAtFirst }: { compared: Compared; isOpenAtFirst: boolean }): VNode {
-  const { id = '', name, changed, summary, before, after, difference, baseline } = compared;
+  const { id = '', name, changed, summary, before, after, difference, acceptance } = compared;
   const [[isOpen, setOpen], [isLarge, setLarge]] = [useState(isOpenAtFirst), useState(false)];
   return (
     <li class="item">
       <div class="row apart">
         <div class="row">
           <Badge
-            state={baseline === 'accepted' ? baseline : !before ? 'new' : changed ? 'changed' : 'same'}
+            state={
+              acceptance && acceptance !== 'waiting'
+                ? acceptance
+                : !before
+                  ? 'new'
+                  : changed
+                    ? 'changed'
+                    : 'same'
+            }
           />
           <strong>
             <Text>{name}</Text>
@@ -41,7 +49,7 @@ function Comparison({ compared, isOpenAtFirst }: { compared: Compared; isOpenAtF
           <button type="button" onClick={() => (isOpen ? setLarge(!isLarge) : setOpen(true))}>
             {!isOpen ? 'Show' : isLarge ? 'Side by side' : 'Full size'}
           </button>
-          {baseline === 'waiting' && (
+          {acceptance === 'waiting' && (
             <Action tone="primary" work={() => call('eyes.accept', { check: id })}>
               Accept as baseline
             </Action>

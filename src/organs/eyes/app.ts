@@ -12,7 +12,7 @@ import type { CommandResult } from '../../protocol/muscle.ts';
 import type { CallContext } from '../../protocol/operation.ts';
 import { quote } from '../../protocol/shell.ts';
 import { formatDuration } from '../../protocol/units.ts';
-import { capture, shotOf } from './capture.ts';
+import { capture, nameFor, shotOf } from './capture.ts';
 import type { Studio } from './studio.ts';
 
 // An app in the sandbox has a loopback of its own. A relay beside it leads there from a socket in its folder.
@@ -110,13 +110,13 @@ export async function captureApp(
       isListed(own, to) ? connect({ path: `/proc/self/fd/${held}`, allowHalfOpen: true }) : undefined;
     const taken = [];
     for (const page of pages) {
-      const { path: place, name = place, ...framing } = typeof page === 'string' ? { path: page } : page;
+      const { path: place, name, ...framing } = typeof page === 'string' ? { path: page } : page;
       const request = eyesOperations['eyes.capture'].input.parse({
         ...framing,
         url: `http://localhost:${port}${place}`,
       });
       const seen = await Promise.race([capture(studio, request, { ...context, signal }, detour), ended]);
-      taken.push({ name, ...shotOf(studio, seen) });
+      taken.push({ name: name ?? nameFor(`${request.url}`, request), ...shotOf(studio, seen) });
     }
     return { pages: taken };
   } finally {

@@ -5,7 +5,7 @@ import { AutonomicError } from '../../protocol/errors.ts';
 import type { Comparison } from '../../protocol/eyes.ts';
 import type { Caller } from '../../protocol/operation.ts';
 import { suggest } from '../../protocol/suggest.ts';
-import { addressOf, capture } from './capture.ts';
+import { capture, nameFor } from './capture.ts';
 import { compare } from './comparisons.ts';
 import { decode } from './pictures.ts';
 import type { Studio } from './studio.ts';
@@ -21,17 +21,10 @@ function keysOf(caller: Caller, given: string | undefined): Keys {
   return [key, pathKey];
 }
 
-/** The server is no part of it, as its port may differ from one day to the next. */
-function nameFor({ url, viewport, selector, full_page, color_scheme, steps }: Request<'eyes.check'>): string {
-  if (url === undefined || steps.length > 0)
-    throw new AutonomicError('invalid_input', 'name: is required for html, and for a page with steps');
-  const { pathname, search, hash } = addressOf(url);
-  const parts = [
-    viewport !== 'desktop' && viewport,
-    color_scheme === 'dark' && 'dark',
-    selector ?? (full_page && 'full'),
-  ];
-  return [pathname + search + hash, ...parts].filter(Boolean).join('@').slice(0, 300);
+function baselineName(request: Request<'eyes.check'>): string {
+  if (request.name) return request.name;
+  if (request.url !== undefined && request.steps.length === 0) return nameFor(request.url, request);
+  throw new AutonomicError('invalid_input', 'name: is required for html, and for a page with steps');
 }
 
 export function baselineHandlers(
@@ -43,7 +36,7 @@ export function baselineHandlers(
     const sql =
       'SELECT name, image, accepted_at, by FROM baselines WHERE project IN (?1, ?2) ORDER BY name, project = ?1';
     const rows = store.peek()?.all<Baseline>(sql, ...keys) ?? [];
-    return [...new Map(rows.map((row) => [row.name, { ...row, path: album.pathOf(row.image) }])).values()];
+    return [...new Map(rows.map((row) => [row.name, { ...row, file: album.pathOf(row.image) }])).values()];
   }
 
   function waitingIn(keys: Keys): Check[] {
@@ -69,7 +62,7 @@ export function baselineHandlers(
 
   return {
     async 'eyes.check'(request, context) {
-      const name = scrubberOf(host)(request.name ?? nameFor(request));
+      const name = scrubberOf(host)(baselineName(request));
       const keys = keysOf(context.caller, request.current_working_directory);
       const report = request.report && album.target(request.report, '.html', context.caller);
       const { png, still, console_errors, failed_requests } = await capture(studio, request, context);
@@ -112,7 +105,7 @@ export function baselineHandlers(
           );
         endWait([project, project], name);
       });
-      return { name, image, path: album.pathOf(image), accepted_at, by };
+      return { name, image, file: album.pathOf(image), accepted_at, by };
     },
 
     'eyes.baselines'({ current_working_directory }, { caller }) {

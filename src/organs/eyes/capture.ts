@@ -1,4 +1,3 @@
-import type { Locator, Page } from 'playwright-core';
 import { unlessAborted, within } from '../../platform/clock.ts';
 import type { Detour } from '../../platform/host-proxy.ts';
 import { scrubberOf } from '../../platform/workflow-files.ts';
@@ -6,18 +5,17 @@ import { AutonomicError, messageOf } from '../../protocol/errors.ts';
 import { type Framing, type PageRequest, type Shot, VIEWPORTS } from '../../protocol/eyes.ts';
 import { type Json, mapStrings } from '../../protocol/json.ts';
 import type { CallContext } from '../../protocol/operation.ts';
-import type { Box } from '../../protocol/pages.ts';
 import { formatDuration } from '../../protocol/units.ts';
-import { type Element, elementsOf, MASKED, STYLES, TAKEN } from './core/elements.ts';
+import type { Element } from './core/elements.ts';
+import { errorsOf } from './core/findings.ts';
+import { expose } from './exposure.ts';
 import { checkSize } from './pictures.ts';
 import { withSnapshot } from './png.ts';
 import { Sitting } from './sitting.ts';
 import type { Studio } from './studio.ts';
 import { Traffic } from './traffic.ts';
 
-const MOST_EXPOSURES = 6;
-
-export type Capture = Omit<Shot, 'image' | 'path'> & { png: Buffer; elements: Element[] };
+export type Capture = Omit<Shot, 'image' | 'file'> & { png: Buffer; elements: Element[] };
 
 /** `localhost:3000` will do. */
 export function addressOf(given: string): URL {
@@ -32,58 +30,15 @@ export function addressOf(given: string): URL {
   );
 }
 
-function mark(locator: Locator, attribute: string): Promise<void> {
-  return locator.evaluateAll((all, name) => {
-    for (const element of all) element.setAttribute(name, '');
-  }, attribute);
-}
-
-/** Takes screenshots until two in a row are the same, and then reads the elements. */
-async function expose(
-  page: Page,
-  sitting: Sitting,
-  framing: Framing,
-): Promise<Omit<Capture, 'console_errors' | 'failed_requests'>> {
-  const part = framing.selector === undefined ? undefined : await sitting.find(framing.selector);
-  sitting.doing = 'taking the screenshot';
-  const secretFields = framing.steps.flatMap(({ type, secret }) => (secret && type) || []);
-  const mask = [...framing.mask, ...secretFields].map((selector) => page.locator(selector));
-  for (const covered of mask) await mark(covered, MASKED);
-  if (part) await mark(part, TAKEN);
-  const session = await page.context().newCDPSession(page);
-
-  async function frame(): Promise<Box> {
-    const { cssContentSize: whole, cssLayoutViewport: view } = await session.send('Page.getLayoutMetrics');
-    const seen = { x: 0, y: 0, width: view.clientWidth, height: view.clientHeight };
-    const { x, y, width, height } = (await part?.boundingBox()) ?? seen;
-    const box = framing.full_page && !part ? whole : { x: x + view.pageX, y: y + view.pageY, width, height };
-    const [left, top] = [Math.max(0, Math.floor(box.x)), Math.max(0, Math.floor(box.y))];
-    return {
-      x: left,
-      y: top,
-      width: Math.ceil(box.x + box.width) - left,
-      height: Math.ceil(box.y + box.height) - top,
-    };
-  }
-
-  await sitting.holdStill();
-  await part?.scrollIntoViewIfNeeded();
-  let [png, picture, still]: [Buffer, Box, boolean] = [Buffer.alloc(0), await frame(), false];
-  for (let taken = 0; taken < MOST_EXPOSURES && !still; taken++) {
-    if (taken > 0) await sitting.holdStill();
-    picture = await frame();
-    checkSize(picture, 'The page', 'Take a part of it, by selector or without full_page.');
-    const next = await page.screenshot({
-      mask,
-      ...((part || framing.full_page) && { fullPage: true, clip: picture }),
-    });
-    [png, still] = [next, next.equals(png)];
-  }
-  const tree = await session.send('DOMSnapshot.captureSnapshot', { computedStyles: STYLES });
-  const { nodes } = await session.send('Accessibility.getFullAXTree');
-  const [width, height] = [png.readUInt32BE(16), png.readUInt32BE(20)];
-  const title = (await page.title()).slice(0, 300).toWellFormed();
-  return { png, width, height, url: page.url(), title, still, elements: elementsOf(tree, nodes, picture) };
+/** For a page that nobody named. The server is no part of it, as its port may differ from one day to the next. */
+export function nameFor(url: string, { viewport, selector, full_page, color_scheme }: Framing): string {
+  const { pathname, search, hash } = addressOf(url);
+  const parts = [
+    viewport !== 'desktop' && viewport,
+    color_scheme === 'dark' && 'dark',
+    selector ?? (full_page && 'full'),
+  ];
+  return [pathname + search + hash, ...parts].filter(Boolean).join('@').slice(0, 300);
 }
 
 /** Playwright puts the name of its method before an error, and a log after it. */
@@ -126,9 +81,12 @@ export async function capture(
       const sitting = new Sitting(page, traffic, request.clock);
       async function sit(): Promise<Capture> {
         await sitting.open({ url, html });
-        for (const step of steps) await sitting.take(step, host.secrets);
-        if (wait_for) await sitting.take({ wait_for }, host.secrets);
-        return { ...(await expose(page, sitting, request)), ...traffic.troubles() };
+        await sitting.take([...steps, ...(wait_for ? [{ wait_for }] : [])], host.secrets);
+        return {
+          ...(await expose(page, sitting, request, host.warn)),
+          http_status: traffic.status,
+          ...traffic.troubles(),
+        };
       }
       const what = url ?? 'The page';
       const result = await within(host.clock, timeout_ms, unlessAborted(sit(), signal)).catch((error) => {
@@ -146,11 +104,14 @@ export async function capture(
       throw error;
     });
   const scrubbed = mapStrings(seen as unknown as Json, scrubberOf(host)) as unknown as typeof seen;
-  return { ...scrubbed, png: withSnapshot(png, { version: 1, elements: scrubbed.elements }) };
+  return {
+    ...scrubbed,
+    png: withSnapshot(png, { version: 1, elements: scrubbed.elements, errors: errorsOf(scrubbed) }),
+  };
 }
 
 /** Puts a capture in the album. */
 export function shotOf({ album }: Studio, { png, elements: _, ...seen }: Capture): Shot {
   const image = album.keep(png);
-  return { image, path: album.pathOf(image), ...seen };
+  return { image, file: album.pathOf(image), ...seen };
 }

@@ -80,19 +80,21 @@ export async function diff(
   return compare(studio, before, after, { name, report }, context);
 }
 
-const OF_RUN = `SELECT c.project, c.body, b.image AS accepted FROM comparisons c LEFT JOIN baselines b USING (project, name)
+const OF_RUN = `SELECT c.project, c.latest, c.body, b.image AS accepted FROM comparisons c LEFT JOIN baselines b USING (project, name)
                 WHERE c.run >= ?1 AND c.run < ?1 || '/' ORDER BY c.rowid LIMIT 1000`;
 
 /** The id of a child run is its parent's, a dot and a number. */
 export function comparisonsOf({ store }: Studio, run: string): Output<'eyes.comparisons'> {
-  type Row = { project: string | null; body: string; accepted: string | null };
-  const comparisons = (store.peek()?.all<Row>(OF_RUN, run) ?? []).map(({ project, body, accepted }) => {
-    const comparison: Comparison = JSON.parse(body);
-    if (project === null || !comparison.changed) return comparison;
-    return {
-      ...comparison,
-      baseline: accepted === comparison.after.image ? 'accepted' : 'waiting',
-    } as const;
-  });
+  type Row = { project: string | null; latest: number; body: string; accepted: string | null };
+  const comparisons = (store.peek()?.all<Row>(OF_RUN, run) ?? []).map(
+    ({ project, latest, body, accepted }) => {
+      const comparison: Comparison = JSON.parse(body);
+      if (project === null || !comparison.changed) return comparison;
+      return {
+        ...comparison,
+        acceptance: accepted === comparison.after.image ? 'accepted' : latest ? 'waiting' : 'superseded',
+      } as const;
+    },
+  );
   return { comparisons };
 }

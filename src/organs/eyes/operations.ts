@@ -47,7 +47,7 @@ export function createOrgan(host: Host): Organ<'eyes'> {
         const out = request.out && album.target(request.out, '.png', context.caller);
         const seen = await capture(studio, request, context);
         const elements = seen.elements.map(({ style: _, ...element }) => element);
-        return { ...shotOf(studio, seen), ...(out && { path: writeWhole(out, seen.png) }), elements };
+        return { ...shotOf(studio, seen), ...(out && { file: writeWhole(out, seen.png) }), elements };
       }),
       'eyes.capture_app': lengthy((request, context) => captureApp(studio, request, context)),
       'eyes.ask': lengthy(async (request, context) =>

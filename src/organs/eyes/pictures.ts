@@ -1,7 +1,7 @@
 import type { Sharp, SharpOptions } from 'sharp';
 import { AutonomicError, messageOf } from '../../protocol/errors.ts';
 import type { Size } from '../../protocol/pages.ts';
-import type { Element } from './core/elements.ts';
+import type { Snapshot } from './core/elements.ts';
 import { sizeOf } from './core/findings.ts';
 import type { Bitmap } from './core/pixels.ts';
 import { isPng, snapshotIn } from './png.ts';
@@ -20,10 +20,7 @@ async function opened(bytes: Buffer, options?: SharpOptions): Promise<Sharp> {
   return sharp(bytes, options);
 }
 
-export interface Picture extends Bitmap {
-  png: Buffer;
-  elements?: Element[];
-}
+export type Picture = Bitmap & Partial<Snapshot> & { png: Buffer };
 
 export function checkSize(size: Size, what: string, hint?: string): void {
   if (size.width * size.height <= MOST_PIXELS && Math.max(size.width, size.height) <= LONGEST_SIDE) return;
@@ -42,7 +39,7 @@ export async function decode(bytes: Buffer, name: string): Promise<Picture> {
     const pixels = image.clone().toColourspace('srgb').ensureAlpha().raw();
     const { data, info } = await pixels.toBuffer({ resolveWithObject: true });
     const png = isPng(bytes) ? bytes : await image.png().toBuffer();
-    return { data, width: info.width, height: info.height, png, elements: snapshotIn(png, name)?.elements };
+    return { data, width: info.width, height: info.height, png, ...snapshotIn(png, name) };
   } catch (error) {
     if (error instanceof AutonomicError) throw error;
     throw new AutonomicError('invalid_image', `Cannot read ${name}: ${messageOf(error).split('\n')[0]}`);

@@ -3,12 +3,12 @@ import type { Locator, Page } from 'playwright-core';
 import type { Secrets } from '../../platform/secrets.ts';
 import { AutonomicError, messageOf } from '../../protocol/errors.ts';
 import type { Framing, Step } from '../../protocol/eyes.ts';
-import { HOLD_STILL, LOAD_ALL, SEED_RANDOM } from './page-scripts.ts';
+import { HOLD_STILL, LOAD_ALL, SCROLL_THROUGH, SEED_RANDOM } from './page-scripts.ts';
 import type { Traffic } from './traffic.ts';
 
 /** A held clock moves only by these ticks, between answers, so a page is seen at the same moment of its own each time. */
-const TICKS_MS = [50, 450, 1000];
-const [WAITING_TICK_MS, REAL_TICK_MS, POLL_MS] = [250, 100, 20];
+const [TICKS_MS, SHORT_TICKS_MS] = [[50, 450, 1000], [50]];
+const [WAITING_TICK_MS, REAL_TICK_MS, POLL_MS] = [200, 100, 20];
 
 const ALLOW = 'To allow it, add it to allowed_hosts under [eyes] in config.toml.';
 
@@ -77,9 +77,9 @@ export class Sitting {
     await Promise.all(frames.map((frame) => frame.evaluate(script).catch(unlessNavigating)));
   }
 
-  async #settle(): Promise<void> {
+  async #settle(ticks = TICKS_MS): Promise<void> {
     this.doing = 'waiting for it to settle';
-    for (const ms of TICKS_MS) {
+    for (const ms of ticks) {
       await this.#tick(ms);
       await this.#inEachFrame(LOAD_ALL);
     }
@@ -103,18 +103,28 @@ export class Sitting {
     return found;
   }
 
-  async take(
-    { click, hover, type, select, press, wait_for, text = '', secret }: Step,
-    secrets: Secrets,
-  ): Promise<void> {
-    const selector = click ?? hover ?? type ?? select ?? wait_for;
-    const target = selector === undefined ? undefined : await this.find(selector);
-    this.doing = `acting on ${selector ?? press}, which may be disabled or covered${select ? ', or lack that option' : ''}`;
-    if (click) await target?.click();
-    if (hover) await target?.hover();
-    if (type) await target?.fill(secret ? secrets.reveal(`env:${secret}`) : text);
-    if (select) await target?.selectOption(text);
-    if (press) await this.#page.keyboard.press(press);
-    await this.#settle();
+  /** Has the page draw what it would once a reader got there: to one element, or to its end. */
+  async reveal(part: Locator | undefined): Promise<void> {
+    this.doing = 'scrolling';
+    await (part ? part.scrollIntoViewIfNeeded() : this.#page.evaluate(SCROLL_THROUGH));
+    await this.#settle(part ? SHORT_TICKS_MS : TICKS_MS);
+  }
+
+  async take(steps: readonly Step[], secrets: Secrets): Promise<void> {
+    for (const [
+      place,
+      { click, hover, type, select, press, wait_for, text = '', secret },
+    ] of steps.entries()) {
+      const selector = click ?? hover ?? type ?? select ?? wait_for;
+      const target = selector === undefined ? undefined : await this.find(selector);
+      this.doing = `acting on ${selector ?? press}, which may be disabled or covered${select ? ', or lack that option' : ''}`;
+      if (click) await target?.click();
+      if (hover) await target?.hover();
+      if (type) await target?.fill(secret ? secrets.reveal(`env:${secret}`) : text);
+      if (select) await target?.selectOption(text);
+      if (press) await this.#page.keyboard.press(press);
+      // What is waited for, such as a toast, may be gone by the time that the page has settled.
+      await this.#settle(wait_for || steps[place + 1]?.wait_for ? SHORT_TICKS_MS : TICKS_MS);
+    }
   }
 }

@@ -13,6 +13,8 @@ const brief = (text: string): string => text.slice(0, LONGEST_NOTE).toWellFormed
 
 /** What a page has asked for, and what went wrong in it. */
 export class Traffic {
+  /** That of the page itself. */
+  status = 200;
   readonly #proxy: HostProxy;
   readonly #errors = new Set<string>();
   readonly #failed = new Map<string, string>();
@@ -31,6 +33,8 @@ export class Traffic {
       if (!/eventsource|media/.test(request.resourceType())) this.#open.set(request, performance.now());
     });
     page.on('response', (response) => {
+      if (response.request().isNavigationRequest() && response.frame() === page.mainFrame())
+        this.status = response.status();
       if (response.status() >= 400) this.#noteFailure(response.url(), `HTTP ${response.status()}`);
     });
     page.on('requestfinished', (request) => this.#open.delete(request));

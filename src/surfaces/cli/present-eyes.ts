@@ -23,7 +23,7 @@ function presentTroubles({
 function presentShot(shot: Shot, name = shot.title || shot.url): string {
   return [
     `${paint('bold', line(name))}  ${shot.width}x${shot.height}  ${paint('cyan', shot.image)}`,
-    inert(shot.path),
+    inert(shot.file),
     !shot.still && paint('yellow', 'The page kept moving. Mask what moves, before you compare it.'),
     presentTroubles(shot),
   ]

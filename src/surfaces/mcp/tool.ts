@@ -38,7 +38,7 @@ export async function briefly<Name extends OperationName>(
     context.call('eyes.image', { image, for_model: true }, context),
   );
   return new Illustrated(
-    { ...more, ...brief.said },
+    { ...brief.said, ...more },
     (await Promise.all(fetched)).map(({ png }) => png),
   );
 }

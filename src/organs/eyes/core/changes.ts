@@ -1,23 +1,20 @@
 import { count } from '../../../protocol/count.ts';
+import { CHANGE_KINDS, type Comparison } from '../../../protocol/eyes.ts';
 import { type Box, labelOf, overlaps, type Size } from '../../../protocol/pages.ts';
 import type { Element } from './elements.ts';
 import { match, type Placed } from './matching.ts';
 import { growth, inWords, meaningChanges, movement, styleChanges } from './phrases.ts';
 
-export interface Change {
-  element: string;
-  selector: string;
-  what: string;
+export type Change = Omit<Comparison['changes'][number], 'box'> & {
   /** Where it is, and where it was. */
   boxes: [Box, ...Box[]];
-}
-
-/** Ranks, so that a cause comes before what follows from it: meaning, looks, size, place. */
-const [MEANING, SIZE, PLACE] = [0, 2, 3];
-type Ranked = Change & { rank: number };
+};
 
 /** A shadow or an outline is drawn this far outside its element. */
 const REACH = 12;
+
+/** So many that did the same get a line each. */
+const TOLD_APART = { content: 3, style: 2, size: 2, place: 1, pixels: 2 };
 
 const grown = ({ x, y, width, height }: Box): Box => ({
   x: x - REACH,
@@ -30,14 +27,25 @@ export function touches({ boxes }: Pick<Change, 'boxes'>, region: Box): boolean 
   return boxes.some((box) => overlaps(grown(box), region));
 }
 
-function changeOf({ element, content, twin }: Placed, what: string, rank: number): Ranked {
-  const known = twin ?? { element, content };
+/** One of many like it, or one without words, is placed by the nearest element around it that can be told. */
+function nameOf(placed: Placed): string {
+  const own = labelOf(placed.element, placed.content);
+  const isTold = ({ isAmbiguous, content, element }: Placed): boolean =>
+    !isAmbiguous && !!(content || /[#[]/.test(element.tag));
+  if (isTold(placed)) return own;
+  let around = placed.parent;
+  while (around && !isTold(around)) around = around.parent;
+  return around?.parent ? `${own} in ${labelOf(around.element, around.content)}` : own;
+}
+
+function changeOf(placed: Placed, what: string, kind: Change['kind']): Change {
+  const { element, twin } = placed;
   return {
-    element: labelOf(known.element, known.content),
-    selector: element.selector,
+    element: nameOf(twin ?? placed),
+    tag: element.tag,
     what,
     boxes: twin ? [element.box, twin.element.box] : [element.box],
-    rank,
+    kind,
   };
 }
 
@@ -55,10 +63,10 @@ function isToldAbove({ parent, element, twin }: Placed): boolean {
 }
 
 /** What only keeps its place in an element that moved has not moved, and what only follows its content has not grown. */
-function alterations(after: Placed[], comings: Placed[], regions: readonly Box[]): Ranked[] {
+function alterations(after: Placed[], comings: Placed[], regions: readonly Box[]): Change[] {
   const refilled = new Set(comings);
   const stretched = new Set<Placed | undefined>();
-  const found: Ranked[] = [];
+  const found: Change[] = [];
   for (const placed of after.toReversed()) {
     const { element, twin, parent } = placed;
     if (twin) {
@@ -87,8 +95,8 @@ function alterations(after: Placed[], comings: Placed[], regions: readonly Box[]
         isResized ? [growth(wider, taller)] : [],
         isMoved ? [movement(right, down)] : [],
       ];
-      const rank = parts.findIndex((part) => part.length > 0);
-      if (rank >= 0) found.push(changeOf(placed, inWords(parts.flat()), rank));
+      const kind = CHANGE_KINDS.find((_, place) => parts[place]?.length);
+      if (kind) found.push(changeOf(placed, inWords(parts.flat()), kind));
       if (isResized || isMoved || stretched.has(placed)) stretched.add(parent);
     }
     if (parent && refilled.has(placed)) refilled.add(parent);
@@ -97,12 +105,12 @@ function alterations(after: Placed[], comings: Placed[], regions: readonly Box[]
 }
 
 /** Elements that did the same, such as all that were pushed down, make one line. */
-function grouped(changes: Ranked[]): Ranked[] {
-  const byDeed = new Map<string, Ranked[]>();
+function grouped(changes: Change[]): Change[] {
+  const byDeed = new Map<string, Change[]>();
   for (const change of changes) if (!byDeed.get(change.what)?.push(change)) byDeed.set(change.what, [change]);
   return [...byDeed.values()].flatMap((same) => {
     const [first] = same;
-    if (!first || same.length <= (first.rank === MEANING ? 3 : first.rank === PLACE ? 1 : 2)) return same;
+    if (!first || same.length <= TOLD_APART[first.kind]) return same;
     const element = `${first.element} and ${count(same.length - 1, 'other')}`;
     return { ...first, element, boxes: same.flatMap(({ boxes }) => boxes) as Change['boxes'] };
   });
@@ -134,14 +142,14 @@ export function changesBetween(
   const [gone, come] = [outermost(before).filter(isReal), outermost(after).filter(isReal)];
   const emptied = gone.flatMap(({ parent }) => parent?.twin ?? []);
   const changes = [
-    ...gone.map((placed) => changeOf(placed, 'disappeared', MEANING)),
-    ...come.map((placed) => changeOf(placed, 'appeared', MEANING)),
+    ...gone.map((placed) => changeOf(placed, 'disappeared', 'content')),
+    ...come.map((placed) => changeOf(placed, 'appeared', 'content')),
     ...alterations(after, [...come, ...emptied], regions),
   ].filter(({ boxes }) => boxes.some((box) => overlaps(box, { x: 0, y: 0, ...picture })));
   const unexplained = regions.filter((region) => !changes.some((change) => touches(change, region)));
   const repainted = new Set(unexplained.flatMap((region) => elementAt(region, after) ?? []));
   return grouped([
     ...changes,
-    ...[...repainted].map((placed) => changeOf(placed, 'looks different', SIZE)),
-  ]).sort((a, b) => a.rank - b.rank);
+    ...[...repainted].map((placed) => changeOf(placed, 'looks different', 'pixels')),
+  ]).sort((a, b) => CHANGE_KINDS.indexOf(a.kind) - CHANGE_KINDS.indexOf(b.kind));
 }

@@ -5,6 +5,7 @@ import { type Box, overlaps, pageElement } from '../../../protocol/pages.ts';
 
 export const snapshotSchema = z.object({
   version: z.literal(1),
+  errors: z.array(z.string()),
   elements: z
     .array(pageElement.extend({ style: z.record(z.string(), z.string()) }))
     .refine((elements) => elements.every(({ parent }, place) => parent < place)),
@@ -57,7 +58,7 @@ export interface LayoutTree {
   }[];
 }
 
-type Valued = { value?: unknown };
+type Valued = { value?: unknown; relatedNodes?: { backendDOMNodeId: number }[] };
 
 /** From `Accessibility.getFullAXTree`. */
 export interface AccessibleNode {
@@ -78,6 +79,7 @@ interface Node {
   text: string;
   isCovered: boolean;
   isTaken: boolean;
+  /** Its name is made of text that a mask is there to leave out. */
   holdsMask?: boolean;
   /** Its place in the list, or that of the nearest element around it that is listed. */
   place: number;
@@ -133,6 +135,13 @@ function nodesOf(
     if (own.has(MASKED))
       for (let node = nodes.at(-1); node && !node.holdsMask; node = node.parent) node.holdsMask = true;
   }
+  const secretive = new Set(
+    backendNodeId.filter((_, index) => nodes[index]?.holdsMask || nodes[index]?.isCovered),
+  );
+  for (const node of nodes) {
+    const labels = node.accessible.properties?.find(({ name }) => name === 'labelledby')?.value.relatedNodes;
+    node.holdsMask ||= labels?.some((label) => secretive.has(label.backendDOMNodeId));
+  }
   const { nodeIndex, styles, bounds, text } = document.layout;
   for (const [entry, index] of nodeIndex.entries()) {
     const node = nodes[index];
@@ -146,7 +155,7 @@ function nodesOf(
   return nodes;
 }
 
-function selectorOf({ tag, attributes }: Node): string {
+function tagWithMark({ tag, attributes }: Node): string {
   const [id, testId] = [attributes.get('id'), attributes.get('data-testid')];
   const [firstClass] = /[\w-]+/.exec(attributes.get('class') ?? '') ?? [];
   if (testId) return `${tag}[data-testid=${JSON.stringify(tidy(testId))}]`;
@@ -176,10 +185,10 @@ function elementOf(node: Node): Omit<Element, 'parent'> | undefined {
   const value =
     isMasked || attributes.get('type')?.toLowerCase() === 'password' ? '' : tidy(accessible.value?.value);
   const role = tidy(accessible.role?.value);
-  const selector = selectorOf(node);
+  const marked = tagWithMark(node);
   const painted = Object.keys(PAINT).filter((name) => style[name] !== PAINT[name]);
   const isNotable =
-    text || painted.length > 0 || !NO_ROLE.test(role) || DRAWN.test(tag) || /[#[]/.test(selector);
+    text || painted.length > 0 || !NO_ROLE.test(role) || DRAWN.test(tag) || /[#[]/.test(marked);
   if (!isNotable || (tag !== 'body' && box.width * box.height === 0)) return undefined;
   const kept = [
     ...painted,
@@ -189,13 +198,12 @@ function elementOf(node: Node): Omit<Element, 'parent'> | undefined {
   const source = attributes.get('src');
   return {
     role: NO_ROLE.test(role) ? tag : role,
-    // A name is often made of the text inside, which a mask is there to leave out.
     name: node.holdsMask ? '' : tidy(accessible.name?.value),
     text,
     ...(value && { value }),
     states: statesOf(node),
     box,
-    selector,
+    tag: marked,
     style: Object.fromEntries([
       ...kept.map((name) => [name, shortened(style[name] ?? '')]),
       ...(source ? [['source', shortened(source)]] : []),

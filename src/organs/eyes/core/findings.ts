@@ -1,14 +1,16 @@
 import { count } from '../../../protocol/count.ts';
-import type { Comparison } from '../../../protocol/eyes.ts';
-import type { Size } from '../../../protocol/pages.ts';
+import type { Comparison, Shot } from '../../../protocol/eyes.ts';
+import { inQuotes, type Size } from '../../../protocol/pages.ts';
 import { changesBetween, touches } from './changes.ts';
-import type { Element } from './elements.ts';
+import type { Snapshot } from './elements.ts';
 import type { Region } from './regions.ts';
 
 export type Findings = Omit<Comparison, 'name' | 'before' | 'after'>;
-type Side = Size & { elements?: readonly Element[] };
+type Side = Size & Partial<Snapshot>;
 
 const [SUMMARY_LINES, MOST_CHANGES, ELEMENTS_IN_REGION] = [8, 100, 3];
+
+const [SUMMARY_ERRORS, ERROR_LENGTH] = [3, 160];
 
 export const sizeOf = ({ width, height }: Size): string => `${width}x${height}`;
 
@@ -19,7 +21,19 @@ export const NO_BASELINE: Findings = {
   changed_percent: 0,
   regions: [],
   changes: [],
+  new_errors: [],
 };
+
+/** In a form that stays the same from one copy of an app to the next: an address has no server and no query. */
+export function errorsOf({
+  console_errors,
+  failed_requests,
+}: Pick<Shot, 'console_errors' | 'failed_requests'>): string[] {
+  const errors = [...console_errors, ...failed_requests.map(({ url, reason }) => `${url} failed: ${reason}`)];
+  return errors.map((error) =>
+    error.replace(/\n.*/s, '').replace(/\b(?:http|ws)s?:\/\/[^/\s]+([^?\s]*)\S*/g, '$1'),
+  );
+}
 
 /** Elements are told of only if both screenshots have them. */
 export function findingsOf(before: Side, after: Side, regions: readonly Region[]): Findings {
@@ -39,13 +53,17 @@ export function findingsOf(before: Side, after: Side, regions: readonly Region[]
           (region) =>
             `${count(region.pixels, 'pixel')} changed in ${sizeOf(region)} at ${region.x},${region.y}`,
         );
+  const new_errors = [
+    ...new Set(before.errors && after.errors?.filter((error) => !before.errors?.includes(error))),
+  ];
   const summary = [
+    ...new_errors.slice(0, SUMMARY_ERRORS).map((error) => `New error: ${inQuotes(error, ERROR_LENGTH)}`),
     ...lines.slice(0, SUMMARY_LINES),
     lines.length > SUMMARY_LINES && `and ${lines.length - SUMMARY_LINES} more`,
     sizeOf(before) !== sizeOf(after) && `The size changed from ${sizeOf(before)} to ${sizeOf(after)}`,
   ];
   return {
-    changed: lines.length > 0,
+    changed: lines.length + new_errors.length > 0,
     summary: summary.filter(Boolean).join('\n') || 'Nothing changed',
     changed_pixels: pixels,
     changed_percent: Number(((100 * pixels) / (picture.width * picture.height)).toPrecision(3)),
@@ -56,8 +74,7 @@ export function findingsOf(before: Side, after: Side, regions: readonly Region[]
         .slice(0, ELEMENTS_IN_REGION)
         .map(({ element }) => element),
     })),
-    changes: changes
-      .slice(0, MOST_CHANGES)
-      .map(({ boxes: [box], element, selector, what }) => ({ element, selector, what, box })),
+    changes: changes.slice(0, MOST_CHANGES).map(({ boxes: [box], ...change }) => ({ ...change, box })),
+    new_errors,
   };
 }

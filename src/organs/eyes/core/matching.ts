@@ -1,3 +1,4 @@
+import { labelOf } from '../../../protocol/pages.ts';
 import type { Element } from './elements.ts';
 
 /** An element in its tree, with its counterpart in the other snapshot once that is found. */
@@ -8,6 +9,8 @@ export interface Placed {
   /** The start of all the words in it. */
   content: string;
   twin?: Placed;
+  /** Other elements have the same label. */
+  isAmbiguous?: boolean;
 }
 
 const CONTENT_LENGTH = 200;
@@ -24,16 +27,18 @@ function place(elements: readonly Element[]): Placed[] {
     const inner = [text, ...each.children.map(({ content }) => content)].filter(Boolean).join(' ');
     each.content = (inner || name).slice(0, CONTENT_LENGTH);
   }
+  for (const same of groups(all, ({ element, content }) => labelOf(element, content)).values())
+    for (const each of same) each.isAmbiguous = same.length > 1;
   return all;
 }
 
 /** What an element is known by. An empty key matches nothing. */
 type Key = (placed: Placed) => string;
 
-const byId: Key = ({ element: { selector } }) => /[#[].*/.exec(selector)?.[0] ?? '';
+const byId: Key = ({ element: { tag } }) => /[#[].*/.exec(tag)?.[0] ?? '';
 const byRole: Key = ({ element }) => element.role;
-const byTag: Key = ({ element }) => /^[^.#[]*/.exec(element.selector)?.[0] ?? '';
-const byClass: Key = ({ element: { role, selector } }) => `${role} ${selector}`;
+const byTag: Key = ({ element }) => /^[^.#[]*/.exec(element.tag)?.[0] ?? '';
+const byClass: Key = ({ element: { role, tag } }) => `${role} ${tag}`;
 const byContent: Key = ({ element: { role, name }, content }) => content && `${role} ${name} ${content}`;
 const byName: Key = ({ element: { role, name } }) => name && `${role} ${name}`;
 const byWords: Key = ({ content }) => content;

@@ -72,17 +72,13 @@ function weigh(before: Bitmap, after: Bitmap, x: number, y: number, channel: num
   return change <= Math.max(SLIGHT, EDGE_SHARE * contrast) ? DOUBT_WEIGHT : CERTAIN;
 }
 
-/** For each cell: the weight of its pixels, and for each channel the sum of their changes, with sign and without. */
+/** For each cell: the weight of its pixels, and the sum of their changes, with sign and without. */
 type Tally = Record<'weights' | 'net' | 'gross', Int32Array>;
 
 /** An edge that shifts gains on one side what it loses on the other. A tint goes one way. */
 function isChanged(cells: number[], { weights, net, gross }: Tally): boolean {
-  const sum = (numbers: Int32Array, stride = 1, offset = 0): number =>
-    cells.reduce((total, cell) => total + at(numbers, cell * stride + offset), 0);
-  if (sum(weights) < TINT_WEIGHT) return false;
-  const totals = [0, 1, 2, 3].map((channel) => sum(gross, 4, channel));
-  const most = Math.max(...totals);
-  return Math.abs(sum(net, 4, totals.indexOf(most))) >= ONE_WAY * most;
+  const sum = (numbers: Int32Array): number => cells.reduce((total, cell) => total + at(numbers, cell), 0);
+  return sum(weights) >= TINT_WEIGHT && Math.abs(sum(net)) >= ONE_WAY * sum(gross);
 }
 
 const wordsOf = ({ data }: Bitmap): Int32Array =>
@@ -96,8 +92,8 @@ export function findDifferences(before: Bitmap, after: Bitmap): Differences {
   const pixels = new Uint8Array(width * height);
   const tally = {
     weights: new Int32Array(count),
-    net: new Int32Array(4 * count),
-    gross: new Int32Array(4 * count),
+    net: new Int32Array(count),
+    gross: new Int32Array(count),
   };
   const { weights, net, gross } = tally;
   const [oldWords, freshWords] = [wordsOf(before), wordsOf(after)];
@@ -107,8 +103,11 @@ export function findDifferences(before: Bitmap, after: Bitmap): Differences {
     if (((old | fresh) & ALPHA) === 0) return;
     let change = 0;
     let chief = 0;
+    let drift = 0;
     for (let channel = 0; channel < 4; channel++) {
       const each = ((fresh >> (8 * channel)) & 255) - ((old >> (8 * channel)) & 255);
+      // The channels count unequally, so that a change of hue alone does not cancel out.
+      drift += each * (2 * channel + 1);
       if (each * each <= change * change) continue;
       change = each;
       chief = channel;
@@ -117,8 +116,8 @@ export function findDifferences(before: Bitmap, after: Bitmap): Differences {
     if (size <= INVISIBLE) return;
     pixels[y * width + x] = 1;
     const cell = cellOf(y) * grid.columns + cellOf(x);
-    net[4 * cell + chief] = at(net, 4 * cell + chief) + change;
-    gross[4 * cell + chief] = at(gross, 4 * cell + chief) + size;
+    net[cell] = at(net, cell) + drift;
+    gross[cell] = at(gross, cell) + Math.abs(drift);
     // More weight than a tint needs would change nothing, unless the pixel may be a certain one.
     if (at(weights, cell) < (size > SLIGHT ? CERTAIN : TINT_WEIGHT))
       weights[cell] = at(weights, cell) + weigh(before, after, x, y, chief);

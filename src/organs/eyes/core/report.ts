@@ -44,10 +44,13 @@ export function reportOf(comparison: Comparison, base64Of: (image: string) => st
   };
   const lines =
     changes.length > 0
-      ? changes.map(
-          ({ element, what, selector }) =>
-            `<b>${escaped(element)}</b> ${escaped(what)} <code>${escaped(selector)}</code>`,
-        )
+      ? [
+          ...comparison.new_errors.map((error) => `New error: <code>${escaped(error)}</code>`),
+          ...changes.map(
+            ({ element, what, tag }) =>
+              `<b>${escaped(element)}</b> ${escaped(what)} <code>${escaped(tag)}</code>`,
+          ),
+        ]
       : summary.split('\n').map(escaped);
   return `<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">

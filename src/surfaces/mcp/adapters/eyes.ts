@@ -41,17 +41,21 @@ export const eyesTools = {
       ...here,
     }),
     async run({ baseline, threshold, current_working_directory, ...page }, context) {
-      const verdict = ({ before, changed_percent }: Comparison): object => ({
-        within_threshold: before !== null && changed_percent <= threshold,
+      const verdict = ({ before, changed_percent, changes, new_errors }: Comparison): object => ({
+        within_threshold:
+          before !== null &&
+          changed_percent <= threshold &&
+          new_errors.length === 0 &&
+          changes.every(({ kind }) => kind !== 'content'),
       });
       if (baseline !== undefined && (/\.(png|jpe?g|webp)$/i.test(baseline) || isId(baseline))) {
-        const { image: after } = await context.call('eyes.capture', page, context);
+        const { image: after, still } = await context.call('eyes.capture', page, context);
         const comparison = await context.call(
           'eyes.diff',
           { before: baseline, after, name: page.url.slice(0, 300) },
           context,
         );
-        return briefly('eyes.diff', comparison, context, verdict(comparison));
+        return briefly('eyes.diff', comparison, context, { ...verdict(comparison), still });
       }
       const check = await context.call(
         'eyes.check',
@@ -70,7 +74,7 @@ export const eyesTools = {
       prompt: z.string().default('Describe what this shows.').describe('The question'),
     }),
     async run({ image, prompt: question }, context) {
-      const subject = /^https?:\/\//i.test(image) ? { url: image } : { image };
+      const subject = /^(https?:\/\/|[\w.-]+:\d+(\/|$))/i.test(image) ? { url: image } : { image };
       return briefly('eyes.ask', await context.call('eyes.ask', { question, ...subject }, context), context);
     },
   }),
