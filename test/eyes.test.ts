@@ -199,18 +199,13 @@ describe('a check', () => {
 
 describe('a question', () => {
   const question = 'Is the submit button enabled?';
-  const REPLY = JSON.stringify({
-    elements: [1, 99],
-    seen: 'It is grey.',
-    answer: 'No, it is disabled.',
-    verdict: 'no',
-  });
+  const REPLY = '**No.** It is grey [99], whatever [2] says.';
 
   test("goes to the model with the screenshot and the elements, on its run's account", async () => {
     const model = await fakeModel([
       { text: REPLY },
       { text: 'Yes, it is white.' },
-      { text: '{"answer": "Ye', cutOff: true },
+      { text: 'Yes, but', cutOff: true },
     ]);
     onTestFinished(model.close);
     const place = project({ 'a.png': WHITE }, { config: `${model.config}[heart]\ndaily_usd = 0.05\n` });
@@ -222,7 +217,7 @@ describe('a question', () => {
     });
     expect(nodes.ask.output).toMatchObject({
       verdict: 'no',
-      evidence: { seen: 'It is grey.', elements: [{ name: 'Submit', states: ['disabled'] }] },
+      evidence: { elements: [{ role: 'paragraph' }, { name: 'Submit', states: ['disabled'] }] },
     });
     expect(usage.usd).toBe(0.00014);
     const [picture, { text }] = model.requests[0].messages.at(-1).content;

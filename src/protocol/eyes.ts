@@ -322,8 +322,9 @@ export const eyesOperations = {
           .describe('unknown also where the question is not one of yes or no'),
         evidence: z.object({
           image,
-          seen: z.string().describe('What the model says that it saw'),
-          elements: z.array(pageElement).describe('Those that it cited, as the browser gave them'),
+          elements: z
+            .array(pageElement)
+            .describe('Those that the model cites or the question names, as the browser gave them'),
         }),
         model: z.string(),
         usage,

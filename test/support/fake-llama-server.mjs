@@ -5,7 +5,7 @@ import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { parseArgs } from 'node:util';
 
-const names = ['model', 'mmproj', 'host', 'port', 'ctx-size'];
+const names = ['model', 'mmproj', 'host', 'port', 'ctx-size', 'temp'];
 const { values } = parseArgs({
   options: Object.fromEntries(names.map((name) => [name, { type: 'string' }])),
 });

@@ -4,7 +4,7 @@ import { AutonomicError } from '../../protocol/errors.ts';
 import type { Gateway, ModelReply } from '../../protocol/models.ts';
 import type { CallContext } from '../../protocol/operation.ts';
 import { capture } from './capture.ts';
-import { ANSWER, INSTRUCTIONS, promptFor, readAnswer } from './core/question.ts';
+import { evidenceFor, INSTRUCTIONS, promptFor, verdictOf } from './core/question.ts';
 import { HOW_TO_GET_ONE } from './llava.ts';
 import { decode, scaledForModel } from './pictures.ts';
 import type { Studio } from './studio.ts';
@@ -41,7 +41,7 @@ export async function ask(
   function put(gateway: Gateway, model: string): Promise<ModelReply> {
     const spender = caller.payers ?? { agent: 'eyes' };
     const limits = { maxTokens: ANSWER_TOKENS, timeoutMs: ANSWER_MS };
-    const call = { model, system: INSTRUCTIONS, messages: [message], schema: ANSWER, spender, ...limits };
+    const call = { model, system: INSTRUCTIONS, messages: [message], spender, ...limits };
     return gateway.generate(
       call,
       AbortSignal.any([AbortSignal.timeout(ANSWER_MS), ...(signal ? [signal] : [])]),
@@ -57,6 +57,7 @@ export async function ask(
       'no_answer',
       `${model} ${finish === 'cut_off' ? 'did not finish its answer' : 'gave no answer'}`,
     );
-  const { answer, verdict, ...evidence } = host.secrets.redact(readAnswer(text, elements));
-  return { answer, verdict, evidence: { image: album.keep(picture.png), ...evidence }, model, usage };
+  const answer = host.secrets.redact(text.trim());
+  const evidence = { image: album.keep(picture.png), elements: evidenceFor(question, answer, elements) };
+  return { answer, verdict: verdictOf(answer), evidence, model, usage };
 }

@@ -68,6 +68,7 @@ async function serve(host: Host, closing: AbortSignal): Promise<Served> {
     '--host': '127.0.0.1',
     '--port': port,
     '--ctx-size': CONTEXT_TOKENS,
+    '--temp': 0,
   };
   const env = { ...inherit(process.env), LLAMA_API_KEY: key };
   const server = new KeptProcess([program, ...Object.entries(flags).flat().map(String)], dirname(model), env);

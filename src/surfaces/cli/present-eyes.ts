@@ -68,17 +68,15 @@ export const eyesPresenters: Presenters = {
         waiting.map(({ name, id, summary }) => [clip(name, 50), id, clip(summary, 70)]),
       ),
     ) || 'This project has no baselines. Begin with: autonomic eyes check URL',
-  'eyes.ask': ({ answer, verdict, evidence: { seen, elements, image }, model, usage }) =>
+  'eyes.ask': ({ answer, evidence: { elements, image }, model, usage }) =>
     paragraphs(
       inert(answer),
       [
-        verdict !== 'unknown' && `Verdict: ${verdict}`,
-        seen && `Seen: ${inert(seen)}`,
-        ...elements.map((element) => `Cites: ${line([labelOf(element), ...element.states].join(', '))}`),
+        ...elements.map(
+          (element) => `In the page: ${line([labelOf(element), ...element.states].join(', '))}`,
+        ),
         paint('dim', `${inert(model)} on ${image}: ${formatUsage(usage)}`),
-      ]
-        .filter(Boolean)
-        .join('\n'),
+      ].join('\n'),
     ),
   'eyes.comparisons': ({ comparisons }) =>
     paragraphs(...comparisons.map((each) => presentComparison(each, each.name))) ||
