@@ -18,7 +18,7 @@ import { Traffic } from './traffic.ts';
 export type Capture = Omit<Shot, 'image' | 'file'> & { png: Buffer; elements: Element[] };
 
 /** `localhost:3000` will do. */
-export function addressOf(given: string): URL {
+function addressOf(given: string): URL {
   const whole = /^([\w.-]+:\d+|localhost)([/?#]|$)|^\[/i.test(given) ? `http://${given}` : given;
   if (/^https?:\/\//i.test(whole) && URL.canParse(whole)) return new URL(whole);
   throw new AutonomicError(
