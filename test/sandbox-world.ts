@@ -119,7 +119,13 @@ export function useRunners(): Runners {
     fs.chmodSync(folder, 0o755);
     await build({
       entryPoints: [join(import.meta.dirname, 'sandbox-runner.ts')],
-      external: ['@anthropic-ai/*', '*/spine/operations.ts', '*/body/operations.ts', '*/gateway.ts'],
+      external: [
+        '@anthropic-ai/*',
+        '*/spine/operations.ts',
+        '*/body/operations.ts',
+        '*/eyes/operations.ts',
+        '*/gateway.ts',
+      ],
       bundle: true,
       platform: 'node',
       format: 'esm',
