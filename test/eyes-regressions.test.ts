@@ -83,4 +83,9 @@ test('50 captures of a page with animations and a late web font raise no alarm',
     const { summary } = await app.call('eyes.diff', { before: shots[0].image, after: image });
     expect({ still, summary }).toEqual({ still: true, summary: 'Nothing changed' });
   }
+  const take = async () => (await app.call('eyes.capture', { url, clock: 'real' })).image;
+  expect(
+    (await app.call('eyes.diff', { before: await take(), after: await take() })).changed,
+    'left to move',
+  ).toBe(true);
 }, 300_000);

@@ -114,6 +114,19 @@ describe('diff', () => {
     ]);
   });
 
+  test('does not take a new first item for the one that left the end', async () => {
+    const { call } = await project().open();
+    const take = async (...items) =>
+      (await call('eyes.capture', { html: `<ul><li>${items.join('<li>')}</ul>` })).image;
+    const { summary } = await call('eyes.diff', {
+      before: await take('B', 'C', 'D'),
+      after: await take('A', 'B', 'C'),
+    });
+    expect(summary).toMatch(
+      /^listitem 'D' disappeared\nlistitem 'A' appeared\nlistitem 'B' and 1 other moved \d+ px down$/,
+    );
+  });
+
   test("writes a report that needs no other file, in which a page's text stays text", async () => {
     const place = project();
     const { call } = await place.open();

@@ -72,6 +72,22 @@ function pairBy(
   }
 }
 
+/** One that changed is still after the same sibling. Otherwise a row that left the end would pass for a new first one. */
+function pairSiblings(old: readonly Placed[], fresh: readonly Placed[]): void {
+  pairBy(byContent, old, fresh, 'in order');
+  const places = new Map(fresh.map((placed, place) => [placed, place]));
+  const gaps = new Map<Placed, number | undefined>();
+  for (const side of [old, fresh]) {
+    let gap: number | undefined;
+    for (const placed of side) {
+      if (placed.twin) gap = places.get(placed) ?? places.get(placed.twin) ?? gap;
+      gaps.set(placed, gap);
+    }
+  }
+  for (const key of [byClass, byRole, byTag, byWords])
+    pairBy((placed) => key(placed) && `${gaps.get(placed)} ${key(placed)}`, old, fresh, 'in order');
+}
+
 /** Finds each element again: by what only it has, then as the parent of one that was found, then among siblings. */
 export function match(
   oldElements: readonly Element[],
@@ -82,9 +98,6 @@ export function match(
   for (const { parent, twin } of after.toReversed())
     if (parent && twin?.parent && byClass(parent) === byClass(twin.parent)) pair(twin.parent, parent);
 
-  function pairSiblings(old: readonly Placed[], fresh: readonly Placed[]): void {
-    for (const key of [byContent, byClass, byRole, byTag, byWords]) pairBy(key, old, fresh, 'in order');
-  }
   const tops = (side: Placed[]): Placed[] => side.filter(({ parent }) => !parent);
   pairSiblings(tops(before), tops(after));
   for (const { twin, children } of after)

@@ -48,7 +48,7 @@ export function reportOf(comparison: Comparison, base64Of: (image: string) => st
           ...comparison.new_errors.map((error) => `New error: <code>${escaped(error)}</code>`),
           ...changes.map(
             ({ element, what, tag }) =>
-              `<b>${escaped(element)}</b> ${escaped(what)} <code>${escaped(tag)}</code>`,
+              `<b>${escaped(element)}</b> ${escaped(what)} <code>${/[#[.]/.test(tag) ? escaped(tag) : ''}</code>`,
           ),
         ]
       : summary.split('\n').map(escaped);
