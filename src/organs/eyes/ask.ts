@@ -3,6 +3,7 @@ import type { Output, Request } from '../../protocol/catalog.ts';
 import { AutonomicError } from '../../protocol/errors.ts';
 import type { Gateway, ModelReply } from '../../protocol/models.ts';
 import type { CallContext } from '../../protocol/operation.ts';
+import { formatDuration } from '../../protocol/units.ts';
 import { capture } from './capture.ts';
 import { evidenceFor, INSTRUCTIONS, promptFor, verdictOf } from './core/question.ts';
 import { HOW_TO_GET_ONE } from './llava.ts';
@@ -42,10 +43,15 @@ export async function ask(
     const spender = caller.payers ?? { agent: 'eyes' };
     const limits = { maxTokens: ANSWER_TOKENS, timeoutMs: ANSWER_MS };
     const call = { model, system: INSTRUCTIONS, messages: [message], spender, ...limits };
-    return gateway.generate(
-      call,
-      AbortSignal.any([AbortSignal.timeout(ANSWER_MS), ...(signal ? [signal] : [])]),
+    const late = new AbortController();
+    const timeout = new AutonomicError(
+      'timeout',
+      `The model ${model} gave no answer in ${formatDuration(ANSWER_MS)}`,
     );
+    const disarm = host.clock.at(host.clock.now() + ANSWER_MS, () => late.abort(timeout));
+    return gateway
+      .generate(call, AbortSignal.any([late.signal, ...(signal ? [signal] : [])]))
+      .finally(disarm);
   }
   const { text, finish, model, usage } = await (named === undefined && config.eyes.llava_model
     ? llava.use(({ entry }) =>
