@@ -42,3 +42,19 @@ export function unlessAborted<Value>(work: Promise<Value>, signal: AbortSignal |
     work.then(resolve, reject).finally(() => signal?.removeEventListener('abort', abort));
   });
 }
+
+/** Aborts with the first of the two. */
+export function either(given: AbortSignal | undefined, own: AbortSignal): AbortSignal {
+  return given ? AbortSignal.any([given, own]) : own;
+}
+
+/** Gives `work` a signal that aborts with the given one, or after `ms` with `reason`. */
+export function withDeadline<Value>(
+  clock: Clock,
+  { ms, reason, signal }: { ms: number; reason: Error; signal?: AbortSignal },
+  work: (signal: AbortSignal) => Promise<Value>,
+): Promise<Value> {
+  const late = new AbortController();
+  const disarm = clock.at(clock.now() + ms, () => late.abort(reason));
+  return work(either(signal, late.signal)).finally(disarm);
+}

@@ -7,7 +7,7 @@ import { policySettings } from '../protocol/immune.ts';
 import { SIGNALS } from '../protocol/metrics.ts';
 import { microvmSettings } from '../protocol/microvm.ts';
 import { mouthSettings } from '../protocol/mouth.ts';
-import { allowedHost, sandboxKind } from '../protocol/muscle.ts';
+import { allowedHost, type SandboxKind, sandboxKind } from '../protocol/muscle.ts';
 import { scanSettings } from '../protocol/scan.ts';
 import { syscallGroup } from '../protocol/seccomp.ts';
 import { days } from '../protocol/upkeep.ts';
@@ -167,3 +167,7 @@ export type Config = z.output<typeof configSchema>;
 
 /** Keys that are accepted, so that an existing file loads, but that nothing in this version reads. */
 export const IDLE_KEYS = /^logging\.|^body\.log_level|^(body|nerves)\.server\.|^immune\.sandbox\./;
+
+export function configuredSandbox({ muscle, immune }: Config): SandboxKind {
+  return muscle.default_sandbox ?? immune.sandbox_default ?? 'seccomp';
+}

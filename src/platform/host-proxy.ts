@@ -1,7 +1,14 @@
 import dns from 'node:dns/promises';
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, request, type ServerResponse } from 'node:http';
-import { BlockList, connect, type Server, type Socket } from 'node:net';
+import {
+  type AddressInfo,
+  BlockList,
+  connect,
+  createServer as createListener,
+  type Server,
+  type Socket,
+} from 'node:net';
 import { type Duplex, pipeline } from 'node:stream';
 import { messageOf } from '../protocol/errors.ts';
 import { type Destination, isListed, withoutBrackets } from '../protocol/hosts.ts';
@@ -60,6 +67,14 @@ export class HostProxy {
     listener.on('error', () => {});
     if (this.#closing.signal.aborted) listener.close();
     else this.#closing.signal.addEventListener('abort', () => listener.close());
+  }
+
+  /** Serves on a free port of this machine's loopback, and gives that port. */
+  async listen(): Promise<number> {
+    const listener = createListener().listen(0, '127.0.0.1');
+    await once(listener, 'listening');
+    this.serve(listener);
+    return (listener.address() as AddressInfo).port;
   }
 
   close(): void {

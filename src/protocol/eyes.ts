@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { count } from './count.ts';
 import { EXIT } from './errors.ts';
 import { here } from './memory.ts';
 import { usage } from './models.ts';
@@ -50,7 +51,7 @@ const step = z.lazy(() =>
 export type Step = z.output<typeof step>;
 
 /** How a page is brought into the state to be seen, and which part of it is taken. */
-const framing = {
+const framing = () => ({
   viewport: z
     .string()
     .toLowerCase()
@@ -86,24 +87,24 @@ const framing = {
     .max(600_000)
     .default(30_000)
     .describe('For loading, the steps and the screenshot together'),
-};
-export type Framing = z.output<z.ZodObject<typeof framing>>;
+});
+export type Framing = z.output<z.ZodObject<ReturnType<typeof framing>>>;
 
-const page = {
+const page = () => ({
   url: z.string().min(1).max(8000).optional().describe("The page's address"),
   html: z
     .string()
     .max(8 << 20)
     .optional()
     .describe('Or its HTML'),
-  ...framing,
-};
-export type PageRequest = z.output<z.ZodObject<typeof page>>;
+  ...framing(),
+});
+export type PageRequest = z.output<z.ZodObject<ReturnType<typeof page>>>;
 
-const troubles = {
+const troubles = () => ({
   console_errors: z.array(z.string()),
   failed_requests: z.array(z.object({ url: z.string(), reason: z.string() })),
-};
+});
 
 const shot = z.lazy(() =>
   z.object({
@@ -117,7 +118,7 @@ const shot = z.lazy(() =>
     still: z
       .boolean()
       .describe('False if the page kept moving, so that a comparison may raise a false alarm'),
-    ...troubles,
+    ...troubles(),
   }),
 );
 export type Shot = z.output<typeof shot>;
@@ -151,6 +152,10 @@ const comparison = z.lazy(() =>
 );
 export type Comparison = z.output<typeof comparison>;
 
+export function extentOf({ changed_pixels, changed_percent, regions }: Comparison): string {
+  return `${count(changed_pixels, 'pixel')} changed (${changed_percent}%), in ${count(regions.length, 'region')}`;
+}
+
 function briefComparison({ changed, summary, changed_percent, id, report, after, difference }: Comparison): {
   said: object;
   images: string[];
@@ -176,7 +181,7 @@ export const eyesOperations = {
     effect: 'external',
     positional: ['url'],
     input: () =>
-      z.strictObject({ ...page, out: z.string().min(1).optional().describe('A PNG file to write it to') }),
+      z.strictObject({ ...page(), out: z.string().min(1).optional().describe('A PNG file to write it to') }),
     output: () => shot.unwrap().extend({ elements: z.array(pageElement) }),
     brief: ({ elements, file: _, ...rest }) => ({
       said: { ...rest, elements: outlineOf(elements, rest, OUTLINE_TOKENS) },
@@ -206,7 +211,7 @@ export const eyesOperations = {
               z.strictObject({
                 path: z.string().startsWith('/', 'must start with /'),
                 name: name.optional(),
-                ...framing,
+                ...framing(),
               }),
               z.string().startsWith('/', 'must start with /'),
             ]),
@@ -248,11 +253,11 @@ export const eyesOperations = {
         name: name
           .optional()
           .describe("The baseline's name (default: the page's path, and what is taken of it)"),
-        ...page,
+        ...page(),
         report,
         ...here,
       }),
-    output: () => comparison.unwrap().extend({ status: z.enum(['same', 'changed', 'new']), ...troubles }),
+    output: () => comparison.unwrap().extend({ status: z.enum(['same', 'changed', 'new']), ...troubles() }),
     exitCode: ({ changed }) => (changed ? EXIT.failed : EXIT.done),
     failure: ({ changed, name, summary, id }) =>
       changed
@@ -308,7 +313,7 @@ export const eyesOperations = {
       z.strictObject({
         question: z.string().trim().min(1).max(4000).describe('Such as: Is the submit button enabled?'),
         image: image.optional().describe('An image file or the id of a screenshot, in place of a page'),
-        ...page,
+        ...page(),
         model: z
           .string()
           .optional()

@@ -1,7 +1,8 @@
 import * as z from 'zod';
-import { EXIT } from './errors.ts';
+import { EXIT, type Failure } from './errors.ts';
 import { finding, verdict } from './immune.ts';
 import { operation } from './operation.ts';
+import { formatDuration } from './units.ts';
 
 export const sandboxKind = z.enum(['none', 'seccomp', 'firecracker']);
 export type SandboxKind = z.output<typeof sandboxKind>;
@@ -43,6 +44,31 @@ const commandResult = z.object({
 });
 export type CommandResult = z.output<typeof commandResult>;
 
+export function commandFailure({
+  exit_code,
+  timed_out,
+  findings,
+  stderr,
+  stdout,
+  wall_ms,
+}: CommandResult): Failure | undefined {
+  const gravest = findings?.find(({ verdict }) => verdict === 'deny') ?? findings?.[0];
+  if (gravest)
+    return {
+      code: 'denied',
+      message: `The guard refused \`${gravest.text}\` (${gravest.rule}): ${gravest.message}`,
+      hint: gravest.hint,
+    };
+  if (timed_out)
+    return { code: 'timeout', message: `The command timed out after ${formatDuration(wall_ms)}` };
+  if (exit_code === 0) return undefined;
+  const lastLine = (stderr.trim() || stdout.trim()).slice(-300).split('\n').at(-1)?.toWellFormed();
+  return {
+    code: 'exit_code',
+    message: `The command exited with code ${exit_code}${lastLine ? `: ${lastLine}` : ''}`,
+  };
+}
+
 export const muscleOperations = {
   'muscle.exec': operation({
     description: 'Run a shell command, guarded and sandboxed',
@@ -65,6 +91,7 @@ export const muscleOperations = {
       }),
     output: commandResult,
     exitCode: (result) => (result.exit_code === 0 ? EXIT.done : EXIT.failed),
+    failure: commandFailure,
   }),
   'muscle.stop': operation({
     description: 'End the commands of a run whose runner is gone, and wait until they are dead',

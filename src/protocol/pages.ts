@@ -25,6 +25,16 @@ export function overlaps(a: Box, b: Box): boolean {
   return a.x < b.x + b.width && b.x < a.x + a.width && a.y < b.y + b.height && b.y < a.y + a.height;
 }
 
+/** The least size that holds both. */
+export function enclosing(a: Size, b: Size): Size {
+  return { width: Math.max(a.width, b.width), height: Math.max(a.height, b.height) };
+}
+
+/** The id or test id in an element's `tag`, or '' if it has neither. */
+export function idIn(tag: string): string {
+  return /[#[].*/.exec(tag)?.[0] ?? '';
+}
+
 export function inQuotes(text: string, most = NAME_LENGTH): string {
   return `'${
     text.length > most
@@ -40,13 +50,13 @@ export function inQuotes(text: string, most = NAME_LENGTH): string {
 export function labelOf({ role, name, text, tag }: PageElement, content = ''): string {
   if (role === 'body' || role === 'html') return 'the page';
   if (name || text) return `${role} ${inQuotes(name || text)}`;
-  if (content && !/[#[]/.test(tag)) return `${role} with ${inQuotes(content)}`;
+  if (content && !idIn(tag)) return `${role} with ${inQuotes(content)}`;
   return `${role} ${/[#[.].*/.exec(tag)?.[0] ?? ''}`.trim();
 }
 
 function lineOf({ role, name, text, value, states, box, tag }: PageElement): string {
   const words = new Set([name, text].filter(Boolean).map((each) => inQuotes(each, TEXT_LENGTH)));
-  const facts = [...words, value && `= ${inQuotes(value)}`, ...states, /[#[].*/.exec(tag)?.[0]];
+  const facts = [...words, value && `= ${inQuotes(value)}`, ...states, idIn(tag)];
   return [role, ...facts, `@${box.x},${box.y} ${box.width}x${box.height}`].filter(Boolean).join(' ');
 }
 
@@ -64,7 +74,7 @@ export function outlineOf(
   const lines = elements.flatMap((element, number) => {
     const { role, name, text, states, tag, parent } = element;
     const isRepeat = !name && text !== '' && elements[parent]?.name === text;
-    const isPlain = !name && !text && states.length === 0 && !/[#[]/.test(tag) && !/box$|^button$/.test(role);
+    const isPlain = !name && !text && states.length === 0 && !idIn(tag) && !/box$|^button$/.test(role);
     if (isRepeat || isPlain) return [];
     const own = `${role} ${name} ${text}`.toLowerCase();
     const hits = wanted.filter((word) => own.includes(word)).length;

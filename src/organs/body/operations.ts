@@ -1,3 +1,4 @@
+import { either } from '../../platform/clock.ts';
 import type { Host, Organ } from '../../platform/host.ts';
 import { isMeshUp } from '../../platform/mesh-record.ts';
 import { ORGAN_NAMES } from '../../protocol/catalog.ts';
@@ -21,8 +22,7 @@ export function createOrgan(host: Host): Organ<'body'> {
   /** Only in body's own process. `restart` reaches it over the socket, and `stop` as a signal. */
   const supervisor = host.mode === 'mesh' ? new Supervisor(host) : undefined;
   const closing = new AbortController();
-  const signalOf = ({ signal }: CallContext): AbortSignal =>
-    signal ? AbortSignal.any([signal, closing.signal]) : closing.signal;
+  const signalOf = ({ signal }: CallContext): AbortSignal => either(signal, closing.signal);
 
   return {
     handlers: {

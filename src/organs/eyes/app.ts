@@ -1,7 +1,8 @@
 import { closeSync, constants, fstatSync, lstatSync, openSync, rmSync } from 'node:fs';
 import { connect } from 'node:net';
 import { join, resolve } from 'node:path';
-import { within } from '../../platform/clock.ts';
+import { either, within } from '../../platform/clock.ts';
+import { configuredSandbox } from '../../platform/config-schema.ts';
 import type { Detour } from '../../platform/host-proxy.ts';
 import { newId } from '../../platform/ids.ts';
 import type { Output, Request } from '../../protocol/catalog.ts';
@@ -56,8 +57,7 @@ export async function captureApp(
   context: CallContext,
 ): Promise<Output<'eyes.capture_app'>> {
   const { host } = studio;
-  const { muscle, immune } = host.config();
-  if (process.platform !== 'linux' || (muscle.default_sandbox ?? immune.sandbox_default) === 'firecracker') {
+  if (process.platform !== 'linux' || configuredSandbox(host.config()) === 'firecracker') {
     throw new AutonomicError(
       'sandbox_unavailable',
       "An app's pages can be reached only on Linux, and not in a microVM",
@@ -70,7 +70,7 @@ export async function captureApp(
   const path = join(resolve(context.caller.cwd, cwd), socket);
   const node = quote(process.execPath);
   const done = new AbortController();
-  const signal = AbortSignal.any([done.signal, ...(context.signal ? [context.signal] : [])]);
+  const signal = either(context.signal, done.signal);
   const app = host.call(
     'muscle.exec',
     {

@@ -1,3 +1,4 @@
+import { withDeadline } from '../../platform/clock.ts';
 import { createGateway } from '../../platform/models/gateway.ts';
 import type { Output, Request } from '../../protocol/catalog.ts';
 import { AutonomicError } from '../../protocol/errors.ts';
@@ -5,6 +6,7 @@ import type { Gateway, ModelReply } from '../../protocol/models.ts';
 import type { CallContext } from '../../protocol/operation.ts';
 import { formatDuration } from '../../protocol/units.ts';
 import { capture } from './capture.ts';
+import { withoutStyle } from './core/elements.ts';
 import { evidenceFor, INSTRUCTIONS, promptFor, verdictOf } from './core/question.ts';
 import { HOW_TO_GET_ONE } from './llava.ts';
 import { decode, scaledForModel } from './pictures.ts';
@@ -32,7 +34,7 @@ export async function ask(
   const picture = await (given
     ? decode(album.find(given, caller), given)
     : capture(studio, request, context));
-  const elements = (picture.elements ?? []).map(({ style: _, ...element }) => element);
+  const elements = (picture.elements ?? []).map(withoutStyle);
   const message = {
     role: 'user',
     text: promptFor(question, elements, picture),
@@ -43,15 +45,13 @@ export async function ask(
     const spender = caller.payers ?? { agent: 'eyes' };
     const limits = { maxTokens: ANSWER_TOKENS, timeoutMs: ANSWER_MS };
     const call = { model, system: INSTRUCTIONS, messages: [message], spender, ...limits };
-    const late = new AbortController();
-    const timeout = new AutonomicError(
+    const reason = new AutonomicError(
       'timeout',
       `The model ${model} gave no answer in ${formatDuration(ANSWER_MS)}`,
     );
-    const disarm = host.clock.at(host.clock.now() + ANSWER_MS, () => late.abort(timeout));
-    return gateway
-      .generate(call, AbortSignal.any([late.signal, ...(signal ? [signal] : [])]))
-      .finally(disarm);
+    return withDeadline(host.clock, { ms: ANSWER_MS, reason, signal }, (ending) =>
+      gateway.generate(call, ending),
+    );
   }
   const { text, finish, model, usage } = await (named === undefined && config.eyes.llava_model
     ? llava.use(({ entry }) =>

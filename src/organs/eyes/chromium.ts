@@ -1,6 +1,4 @@
-import { once } from 'node:events';
 import { existsSync } from 'node:fs';
-import { type AddressInfo, createServer } from 'node:net';
 import type { Browser, BrowserContext, BrowserContextOptions } from 'playwright-core';
 import { unlessAborted, within } from '../../platform/clock.ts';
 import { findProgram } from '../../platform/files.ts';
@@ -110,12 +108,9 @@ export class Chromium {
     while (this.#visits.size >= PAGES_AT_ONCE) await unlessAborted(Promise.race(this.#visits), visit.signal);
     const result = this.#program.use(async ({ browser }) => {
       const proxy = new HostProxy(this.#host.latestConfig().eyes.allowed_hosts, visit.detour);
-      const listener = createServer();
-      proxy.serve(listener);
-      await once(listener.listen(0, '127.0.0.1'), 'listening');
       let context: BrowserContext | undefined;
       try {
-        const server = `http://127.0.0.1:${(listener.address() as AddressInfo).port}`;
+        const server = `http://127.0.0.1:${await proxy.listen()}`;
         context = await browser.newContext({
           ...visit.options,
           proxy: { server, bypass: '<-loopback>' },

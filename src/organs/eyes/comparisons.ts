@@ -3,6 +3,7 @@ import { idFrom, newId } from '../../platform/ids.ts';
 import type { Output, Request } from '../../protocol/catalog.ts';
 import type { Comparison } from '../../protocol/eyes.ts';
 import type { CallContext } from '../../protocol/operation.ts';
+import { enclosing } from '../../protocol/pages.ts';
 import { writeWhole } from './album.ts';
 import { findingsOf, NO_BASELINE } from './core/findings.ts';
 import { findDifferences } from './core/pixels.ts';
@@ -28,13 +29,7 @@ export function compare(
   { name, project, report: asked }: Subject,
   { caller, id: call }: CallContext,
 ): Comparison {
-  if (before) {
-    const both = {
-      width: Math.max(before.width, after.width),
-      height: Math.max(before.height, after.height),
-    };
-    checkSize(both, 'A picture that holds both images');
-  }
+  if (before) checkSize(enclosing(before, after), 'A picture that holds both images');
   const differences = before && findDifferences(before, after);
   const findings = before && differences ? findingsOf(before, after, regionsOf(differences)) : NO_BASELINE;
   const isKept = findings.changed || caller.run !== undefined || asked !== undefined;

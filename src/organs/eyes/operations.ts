@@ -1,3 +1,4 @@
+import { either } from '../../platform/clock.ts';
 import type { Host, Organ } from '../../platform/host.ts';
 import { Store } from '../../platform/store.ts';
 import { AutonomicError } from '../../protocol/errors.ts';
@@ -8,6 +9,7 @@ import { baselineHandlers } from './baselines.ts';
 import { capture, shotOf } from './capture.ts';
 import { Chromium } from './chromium.ts';
 import { comparisonsOf, diff } from './comparisons.ts';
+import { withoutStyle } from './core/elements.ts';
 import { llavaOf } from './llava.ts';
 import { scaledForModel } from './pictures.ts';
 import { prune } from './prune.ts';
@@ -32,7 +34,7 @@ export function createOrgan(host: Host): Organ<'eyes'> {
     handler: (request: Given, context: CallContext) => Result | Promise<Result>,
   ): (request: Given, context: CallContext) => Promise<Result> {
     return (request, context) => {
-      const signal = AbortSignal.any([closing.signal, ...(context.signal ? [context.signal] : [])]);
+      const signal = either(context.signal, closing.signal);
       const result = Promise.resolve(handler(request, { ...context, signal }));
       working.add(result);
       return result.finally(() => working.delete(result));
@@ -46,7 +48,7 @@ export function createOrgan(host: Host): Organ<'eyes'> {
       'eyes.capture': lengthy(async (request, context) => {
         const out = request.out && album.target(request.out, '.png', context.caller);
         const seen = await capture(studio, request, context);
-        const elements = seen.elements.map(({ style: _, ...element }) => element);
+        const elements = seen.elements.map(withoutStyle);
         return { ...shotOf(studio, seen), ...(out && { file: writeWhole(out, seen.png) }), elements };
       }),
       'eyes.capture_app': lengthy((request, context) => captureApp(studio, request, context)),

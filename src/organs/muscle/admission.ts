@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import type { Config } from '../../platform/config-schema.ts';
+import { type Config, configuredSandbox } from '../../platform/config-schema.ts';
 import { isFolder } from '../../platform/files.ts';
 import type { Request } from '../../protocol/catalog.ts';
 import { AutonomicError } from '../../protocol/errors.ts';
@@ -33,7 +33,7 @@ export function admit(request: Request<'muscle.exec'>, caller: Caller, config: C
     if (real && isFolder(real)) return real;
     throw new AutonomicError('invalid_input', `${field}: there is no folder ${path}`);
   };
-  const configured = config.muscle.default_sandbox ?? config.immune.sandbox_default ?? 'seccomp';
+  const configured = configuredSandbox(config);
   const cwd = folder('cwd', request.cwd ?? '.');
   const job: Job = {
     command,

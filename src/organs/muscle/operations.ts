@@ -1,3 +1,4 @@
+import { either } from '../../platform/clock.ts';
 import type { Host, Organ } from '../../platform/host.ts';
 import { AutonomicError } from '../../protocol/errors.ts';
 import { exec } from './exec.ts';
@@ -25,9 +26,9 @@ export function createOrgan(host: Host): Organ<'muscle'> {
     handlers: {
       'muscle.exec'(request, { caller, signal }) {
         const halt = new AbortController();
-        const either = signal ? AbortSignal.any([signal, halt.signal]) : halt.signal;
+        const ending = either(signal, halt.signal);
         const command: Command = { halt, unrecordedIn: caller.run };
-        const result = exec(host, standby, request, { caller, signal: either }, () => {
+        const result = exec(host, standby, request, { caller, signal: ending }, () => {
           command.unrecordedIn = undefined;
         });
         running.set(result, command);

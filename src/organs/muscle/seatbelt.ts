@@ -1,6 +1,4 @@
-import { once } from 'node:events';
 import { mkdtempSync, realpathSync, rmSync } from 'node:fs';
-import { type AddressInfo, createServer } from 'node:net';
 import { homedir, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { HostProxy } from '../../platform/host-proxy.ts';
@@ -26,11 +24,8 @@ function loadRuntime(): Promise<
 }
 
 async function startProxy(list: string[]): Promise<{ proxy: HostProxy; port: number }> {
-  const listener = createServer().listen(0, '127.0.0.1');
-  await once(listener, 'listening');
   const proxy = new HostProxy(list);
-  proxy.serve(listener);
-  return { proxy, port: (listener.address() as AddressInfo).port };
+  return { proxy, port: await proxy.listen() };
 }
 
 /** The default sandbox on macOS: a Seatbelt profile, which sandbox-runtime writes from our layout. */

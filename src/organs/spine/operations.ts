@@ -1,5 +1,6 @@
 import { existsSync, statSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
+import { either } from '../../platform/clock.ts';
 import { admitData } from '../../platform/events.ts';
 import { packageFile } from '../../platform/files.ts';
 import { expandTilde, homeFolder } from '../../platform/home.ts';
@@ -216,8 +217,8 @@ function handlersFor(host: Host, runs: () => Runs): Handlers<'spine'> {
 
     async 'spine.prune'(request, { signal }) {
       const { journal, dispatcher } = runs();
-      const either = signal ? AbortSignal.any([signal, dispatcher.ending]) : dispatcher.ending;
-      return (await import('./prune.ts')).prune(host, journal, request, either);
+      const ending = either(signal, dispatcher.ending);
+      return (await import('./prune.ts')).prune(host, journal, request, ending);
     },
   };
 }

@@ -1,5 +1,4 @@
-import { count } from '../../protocol/count.ts';
-import type { Comparison, Shot } from '../../protocol/eyes.ts';
+import { type Comparison, extentOf, type Shot } from '../../protocol/eyes.ts';
 import { formatUsage } from '../../protocol/models.ts';
 import { labelOf, outlineOf } from '../../protocol/pages.ts';
 import { clip, indent, inert, type Presenters, paint, paragraphs, titled } from './text.ts';
@@ -32,10 +31,9 @@ function presentShot(shot: Shot, name = shot.title || shot.url): string {
 }
 
 function presentComparison(comparison: Comparison, name?: string): string {
-  const { changed, before, summary, changed_pixels, changed_percent, regions, report } = comparison;
+  const { changed, before, summary, report } = comparison;
   const lead = `${changed ? paint('red', '✗') : paint('green', '✓')} ${name ? `${line(name)}: ` : ''}`;
-  const extent = `${count(changed_pixels, 'pixel')} changed (${changed_percent}%), in ${count(regions.length, 'region')}`;
-  const finding = changed && before ? `${extent}\n${indent(inert(summary))}` : summary;
+  const finding = changed && before ? `${extentOf(comparison)}\n${indent(inert(summary))}` : summary;
   return `${lead}${finding}${report ? `\nReport: ${inert(report)}` : ''}`;
 }
 

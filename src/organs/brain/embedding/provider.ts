@@ -1,3 +1,4 @@
+import { withDeadline } from '../../../platform/clock.ts';
 import type { Host } from '../../../platform/host.ts';
 import { findEndpoint } from '../../../platform/models/endpoint.ts';
 import { AutonomicError } from '../../../protocol/errors.ts';
@@ -15,11 +16,11 @@ export async function providerEmbedder(host: Host, name: string, signal: AbortSi
     // Vertex's newer models take one text a request.
     batchSize: provider === 'vertex' ? 1 : 32,
     async embed(texts) {
-      const late = new AbortController();
-      const timeout = new AutonomicError('timeout', `The model "${name}" gave no answer within a minute`);
-      const disarm = host.clock.at(host.clock.now() + TIMEOUT_MS, () => late.abort(timeout));
+      const reason = new AutonomicError('timeout', `The model "${name}" gave no answer within a minute`);
       const request = { model: name, texts, spender: { agent: 'brain' }, timeoutMs: TIMEOUT_MS };
-      const vectors = await gateway.embed(request, AbortSignal.any([signal, late.signal])).finally(disarm);
+      const vectors = await withDeadline(host.clock, { ms: TIMEOUT_MS, reason, signal }, (ending) =>
+        gateway.embed(request, ending),
+      );
       return vectors.map(quantize);
     },
   };

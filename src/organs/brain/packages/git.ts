@@ -2,6 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
+import { either } from '../../../platform/clock.ts';
 import { errorCode } from '../../../platform/files.ts';
 import { killGroup } from '../../../platform/process-tree.ts';
 import { AutonomicError } from '../../../protocol/errors.ts';
@@ -150,7 +151,7 @@ export async function readCommit(
   signal?: AbortSignal,
 ): Promise<{ pin: string; entries: Loaded[] }> {
   const limits = new AbortController();
-  const git = gitIn(repository, remote, signal ? AbortSignal.any([signal, limits.signal]) : limits.signal);
+  const git = gitIn(repository, remote, either(signal, limits.signal));
   await git(['init', '--quiet', '--bare', '--template=']);
   const deadline = Date.now() + LIMITS.seconds * 1000;
   const watch = setInterval(() => {

@@ -1,6 +1,7 @@
 import { count } from '../../../protocol/count.ts';
 import { CHANGE_KINDS, type Comparison } from '../../../protocol/eyes.ts';
-import { type Box, labelOf, overlaps, type Size } from '../../../protocol/pages.ts';
+import { groupBy } from '../../../protocol/group.ts';
+import { type Box, idIn, labelOf, overlaps, type Size } from '../../../protocol/pages.ts';
 import type { Element } from './elements.ts';
 import { match, type Placed } from './matching.ts';
 import { growth, inWords, meaningChanges, movement, styleChanges } from './phrases.ts';
@@ -31,7 +32,7 @@ export function touches({ boxes }: Pick<Change, 'boxes'>, region: Box): boolean 
 function nameOf(placed: Placed): string {
   const own = labelOf(placed.element, placed.content);
   const isTold = ({ isAmbiguous, content, element }: Placed): boolean =>
-    !isAmbiguous && !!(content || /[#[]/.test(element.tag));
+    !isAmbiguous && !!(content || idIn(element.tag));
   if (isTold(placed)) return own;
   let around = placed.parent;
   while (around && !isTold(around)) around = around.parent;
@@ -106,9 +107,7 @@ function alterations(after: Placed[], comings: Placed[], regions: readonly Box[]
 
 /** Elements that did the same, such as all that were pushed down, make one line. */
 function grouped(changes: Change[]): Change[] {
-  const byDeed = new Map<string, Change[]>();
-  for (const change of changes) if (!byDeed.get(change.what)?.push(change)) byDeed.set(change.what, [change]);
-  return [...byDeed.values()].flatMap((same) => {
+  return [...groupBy(changes, ({ what }) => [what]).values()].flatMap((same) => {
     const [first] = same;
     if (!first || same.length <= TOLD_APART[first.kind]) return same;
     const element = `${first.element} and ${count(same.length - 1, 'other')}`;

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { type Box, overlaps, pageElement } from '../../../protocol/pages.ts';
+import { type Box, idIn, overlaps, type PageElement, pageElement } from '../../../protocol/pages.ts';
 
 // Joins Chromium's layout tree and its accessibility tree into one list of elements.
 
@@ -12,6 +12,9 @@ export const snapshotSchema = z.object({
 });
 export type Snapshot = z.output<typeof snapshotSchema>;
 export type Element = Snapshot['elements'][number];
+
+/** Styles serve comparisons alone. */
+export const withoutStyle = ({ style: _, ...element }: Element): PageElement => element;
 
 /** The marks that a capture leaves on the element that it takes, and on those that it covers. */
 export const [TAKEN, MASKED] = ['data-autonomic-taken', 'data-autonomic-masked'];
@@ -187,8 +190,7 @@ function elementOf(node: Node): Omit<Element, 'parent'> | undefined {
   const role = tidy(accessible.role?.value);
   const marked = tagWithMark(node);
   const painted = Object.keys(PAINT).filter((name) => style[name] !== PAINT[name]);
-  const isNotable =
-    text || painted.length > 0 || !NO_ROLE.test(role) || DRAWN.test(tag) || /[#[]/.test(marked);
+  const isNotable = text || painted.length > 0 || !NO_ROLE.test(role) || DRAWN.test(tag) || idIn(marked);
   if (!isNotable || (tag !== 'body' && box.width * box.height === 0)) return undefined;
   const kept = [
     ...painted,

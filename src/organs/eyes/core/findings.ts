@@ -1,6 +1,6 @@
 import { count } from '../../../protocol/count.ts';
 import type { Comparison, Shot } from '../../../protocol/eyes.ts';
-import { inQuotes, type Size } from '../../../protocol/pages.ts';
+import { enclosing, inQuotes, type Size } from '../../../protocol/pages.ts';
 import { changesBetween, touches } from './changes.ts';
 import type { Snapshot } from './elements.ts';
 import type { Region } from './regions.ts';
@@ -37,10 +37,7 @@ export function errorsOf({
 
 /** Elements are told of only if both screenshots have them. */
 export function findingsOf(before: Side, after: Side, regions: readonly Region[]): Findings {
-  const picture = {
-    width: Math.max(before.width, after.width),
-    height: Math.max(before.height, after.height),
-  };
+  const picture = enclosing(before, after);
   const changes =
     before.elements && after.elements
       ? changesBetween(before.elements, after.elements, regions, picture)

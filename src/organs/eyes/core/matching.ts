@@ -1,4 +1,5 @@
-import { labelOf } from '../../../protocol/pages.ts';
+import { groupBy } from '../../../protocol/group.ts';
+import { idIn, labelOf } from '../../../protocol/pages.ts';
 import type { Element } from './elements.ts';
 
 /** An element in its tree, with its counterpart in the other snapshot once that is found. */
@@ -35,7 +36,7 @@ function place(elements: readonly Element[]): Placed[] {
 /** What an element is known by. An empty key matches nothing. */
 type Key = (placed: Placed) => string;
 
-const byId: Key = ({ element: { tag } }) => /[#[].*/.exec(tag)?.[0] ?? '';
+const byId: Key = ({ element: { tag } }) => idIn(tag);
 const byRole: Key = ({ element }) => element.role;
 const byTag: Key = ({ element }) => /^[^.#[]*/.exec(element.tag)?.[0] ?? '';
 const byClass: Key = ({ element: { role, tag } }) => `${role} ${tag}`;
@@ -44,12 +45,7 @@ const byName: Key = ({ element: { role, name } }) => name && `${role} ${name}`;
 const byWords: Key = ({ content }) => content;
 
 function groups(side: readonly Placed[], key: Key): Map<string, Placed[]> {
-  const found = new Map<string, Placed[]>();
-  for (const placed of side) {
-    const known = placed.twin ? '' : key(placed);
-    if (known && !found.get(known)?.push(placed)) found.set(known, [placed]);
-  }
-  return found;
+  return groupBy(side, (placed) => (placed.twin ? [] : [key(placed)].filter(Boolean)));
 }
 
 function pair(old: Placed | undefined, fresh: Placed | undefined): void {

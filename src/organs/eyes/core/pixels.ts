@@ -1,4 +1,4 @@
-import type { Size } from '../../../protocol/pages.ts';
+import { enclosing, type Size } from '../../../protocol/pages.ts';
 
 /** Four bytes for each pixel: red, green, blue and alpha. */
 export interface Bitmap extends Size {
@@ -86,7 +86,7 @@ const wordsOf = ({ data }: Bitmap): Int32Array =>
 
 /** Where one image reaches beyond the other, every pixel has changed. */
 export function findDifferences(before: Bitmap, after: Bitmap): Differences {
-  const [width, height] = [Math.max(before.width, after.width), Math.max(before.height, after.height)];
+  const { width, height } = enclosing(before, after);
   const grid = { columns: Math.ceil(width / CELL), rows: Math.ceil(height / CELL) };
   const count = grid.columns * grid.rows;
   const pixels = new Uint8Array(width * height);

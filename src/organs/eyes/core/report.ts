@@ -1,6 +1,6 @@
-import { count } from '../../../protocol/count.ts';
-import type { Comparison } from '../../../protocol/eyes.ts';
+import { type Comparison, extentOf } from '../../../protocol/eyes.ts';
 import { inert } from '../../../protocol/inert.ts';
+import { enclosing } from '../../../protocol/pages.ts';
 import { sizeOf } from './findings.ts';
 
 const POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'";
@@ -27,8 +27,7 @@ const escaped = (text: string): string =>
 
 /** One page with no script, which needs no other file. `base64Of` gives an image by its id. */
 export function reportOf(comparison: Comparison, base64Of: (image: string) => string): string {
-  const { name, before, after, difference, regions, changes, summary, changed_pixels, changed_percent } =
-    comparison;
+  const { name, before, after, difference, regions, changes, summary } = comparison;
   const outlines = regions
     .map(
       ({ x, y, width, height }) =>
@@ -38,10 +37,7 @@ export function reportOf(comparison: Comparison, base64Of: (image: string) => st
   const figure = (title: string, shown: Comparison['after']): string =>
     `<figure><figcaption>${title} <small>${sizeOf(shown)}</small></figcaption><div><img alt="${title}" src="data:image/png;base64,${base64Of(shown.image)}">
 <svg viewBox="0 0 ${shown.width} ${shown.height}">${outlines}</svg></div></figure>`;
-  const both = {
-    width: Math.max(before?.width ?? 0, after.width),
-    height: Math.max(before?.height ?? 0, after.height),
-  };
+  const both = enclosing(before ?? after, after);
   const lines =
     changes.length > 0
       ? [
@@ -57,7 +53,7 @@ export function reportOf(comparison: Comparison, base64Of: (image: string) => st
 <meta http-equiv="Content-Security-Policy" content="${POLICY}">
 <title>${escaped(name)}</title><style>${STYLE}</style>
 <h1>${escaped(name)}</h1>
-${before ? `<p>${count(changed_pixels, 'pixel')} changed (${changed_percent}%), in ${count(regions.length, 'region')}</p>` : ''}
+${before ? `<p>${extentOf(comparison)}</p>` : ''}
 <ul>${lines.map((line) => `<li>${line}</li>`).join('\n')}</ul>
 <input type="checkbox" id="outlines" checked> <label for="outlines">Outline the regions</label>
 <input type="checkbox" id="large"> <label for="large">One below the other</label>

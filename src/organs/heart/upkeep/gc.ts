@@ -1,4 +1,5 @@
 import { setTimeout as pause } from 'node:timers/promises';
+import { either } from '../../../platform/clock.ts';
 import type { Host } from '../../../platform/host.ts';
 import { retentionOf } from '../../../platform/pruning.ts';
 import { type OrganName, type Output, operations, organOf } from '../../../protocol/catalog.ts';
@@ -29,9 +30,9 @@ async function prune(
 ): Promise<Report['organs'][number]> {
   const organ = organOf(name);
   const done = new AbortController();
-  const either = signal ? AbortSignal.any([signal, done.signal]) : done.signal;
+  const ending = either(signal, done.signal);
   try {
-    const pruning = host.call(name as 'heart.prune', request, { caller, signal: either });
+    const pruning = host.call(name as 'heart.prune', request, { caller, signal: ending });
     return { organ, ...(await Promise.race([pruning, silenceOf(host, organ, done.signal)])) };
   } catch (error) {
     return { organ, removed: [], notes: [], error: host.secrets.redact(failureOf(error)) };

@@ -1,4 +1,5 @@
 import { setTimeout as pause } from 'node:timers/promises';
+import { either } from '../../../platform/clock.ts';
 import { loadConfig } from '../../../platform/config.ts';
 import type { Host } from '../../../platform/host.ts';
 import { asOrgan } from '../../../platform/operator.ts';
@@ -44,7 +45,7 @@ export function createUpkeep(host: Host, { ledger, vitals, budgets, breakers, co
       if (host.mode !== 'command') loadConfig(host.home, host.secrets);
       const report = await collect(host, request, {
         caller,
-        signal: signal ? AbortSignal.any([signal, closed]) : closed,
+        signal: either(signal, closed),
       });
       const hasNews = report.organs.some(
         ({ removed, error }) => error || removed.some(({ count }) => count > 0),

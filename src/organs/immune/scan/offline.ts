@@ -4,11 +4,12 @@ import { inflateRawSync } from 'node:zlib';
 import yauzl from 'yauzl';
 import { errorCode } from '../../../platform/files.ts';
 import { messageOf } from '../../../protocol/errors.ts';
+import { groupBy } from '../../../protocol/group.ts';
 import { parseJson } from '../../../protocol/json.ts';
 import type { Ecosystem, Release } from '../../../protocol/scan.ts';
 import { type Advisory, advisory, affects } from '../core/scan/advisory.ts';
 import { ECOSYSTEMS } from '../core/scan/ecosystems.ts';
-import { type Answer, groupBy } from '../core/scan/findings.ts';
+import type { Answer } from '../core/scan/findings.ts';
 
 const MAX_RECORD_BYTES = 64 << 20;
 const DOWNLOADS = 'https://storage.googleapis.com/osv-vulnerabilities';

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { type Clock, sleep } from '../../../platform/clock.ts';
+import { type Clock, either, sleep } from '../../../platform/clock.ts';
 import { errorCode } from '../../../platform/files.ts';
 import type { Host } from '../../../platform/host.ts';
 import { AutonomicError, messageOf } from '../../../protocol/errors.ts';
@@ -95,7 +95,7 @@ export class OsvClient {
     const timeout = AbortSignal.timeout(TIMEOUT_MS);
     try {
       const response = await fetch(url, {
-        signal: this.#signal ? AbortSignal.any([this.#signal, timeout]) : timeout,
+        signal: either(this.#signal, timeout),
         ...(body && { method: 'POST', headers: { 'content-type': 'application/json' }, body }),
       });
       const [{ ok, status, headers }, text] = [response, await response.text()];

@@ -8,7 +8,7 @@ import { type OperationName, operations } from '../../../protocol/catalog.ts';
 import { AutonomicError, EXIT, exitCodeOf, type Failure, failureOf } from '../../../protocol/errors.ts';
 import { type Json, type JsonObject, mapValues, toJson } from '../../../protocol/json.ts';
 import { ModelUnavailable } from '../../../protocol/models.ts';
-import type { CommandResult } from '../../../protocol/muscle.ts';
+import { commandFailure } from '../../../protocol/muscle.ts';
 import type { CallContext } from '../../../protocol/operation.ts';
 import { formatDuration } from '../../../protocol/units.ts';
 import { upstreamToolOf } from '../../../protocol/upstream.ts';
@@ -75,31 +75,6 @@ function contextOf({ run, step: { task, action }, halt }: Job): CallContext {
   // For the shell a model picks only the command, and the file the rest. For any other tool it picks everything.
   const kind = task.input.kind === 'prompt' && action.kind === 'call' ? 'agent' : caller.kind;
   return { signal: halt.signal, caller: { ...caller, kind, approved: task.approved } };
-}
-
-function commandFailure({
-  exit_code,
-  timed_out,
-  findings,
-  stderr,
-  stdout,
-  wall_ms,
-}: CommandResult): Failure | undefined {
-  const gravest = findings?.find(({ verdict }) => verdict === 'deny') ?? findings?.[0];
-  if (gravest)
-    return {
-      code: 'denied',
-      message: `The guard refused \`${gravest.text}\` (${gravest.rule}): ${gravest.message}`,
-      hint: gravest.hint,
-    };
-  if (timed_out)
-    return { code: 'timeout', message: `The command timed out after ${formatDuration(wall_ms)}` };
-  if (exit_code === 0) return undefined;
-  const lastLine = (stderr.trim() || stdout.trim()).slice(-300).split('\n').at(-1)?.toWellFormed();
-  return {
-    code: 'exit_code',
-    message: `The command exited with code ${exit_code}${lastLine ? `: ${lastLine}` : ''}`,
-  };
 }
 
 /** Where a command of the run starts, and the folder that it may change. */
@@ -193,7 +168,6 @@ async function call(job: Job, { name, input }: ActionOf<'call'>): Promise<Outcom
     caller,
     ...(keyed && { id: key }),
   })) as Json;
-  if (name === 'muscle.exec') return { output, error: commandFailure(output as CommandResult) };
   return {
     output: brief && step.task.input.kind === 'prompt' ? toJson(brief(output).said) : output,
     error: failure?.(output),

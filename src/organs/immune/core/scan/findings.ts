@@ -1,3 +1,4 @@
+import { groupBy } from '../../../../protocol/group.ts';
 import {
   type Gap,
   type Place,
@@ -24,13 +25,6 @@ export interface Inventory {
 export interface Answer {
   matches: { release: Release; record: Advisory }[];
   gaps: Gap[];
-}
-
-export function groupBy<Item, Key>(items: readonly Item[], keysOf: (item: Item) => Key[]): Map<Key, Item[]> {
-  const groups = new Map<Key, Item[]>();
-  for (const item of items)
-    for (const key of keysOf(item)) if (!groups.get(key)?.push(item)) groups.set(key, [item]);
-  return groups;
 }
 
 /** Records that share a name, even through others, tell of one vulnerability. */
