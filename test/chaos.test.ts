@@ -131,6 +131,8 @@ test('no acknowledged run or event is lost, and no effect is repeated', { timeou
     for (const { id } of listed.filter(({ status }) => status === 'waiting')) {
       const { nodes } = await ask('spine.show', { run: id });
       const node = EFFECTS.find((name) => nodes[name].status === 'unknown');
+      // It waits for the breaker of an organ that was killed, and goes on by itself.
+      if (!node) continue;
       const [key] = /key-\d+/.exec(JSON.stringify(await ask('spine.export', { run: id })));
       const verdict = effects().includes(`${key} ${node}`) ? 'succeeded' : 'retry';
       await ask('spine.resolve', { run: id, node, [verdict]: true });
