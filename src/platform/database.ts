@@ -1,28 +1,9 @@
-import { statfsSync } from 'node:fs';
-import { dirname } from 'node:path';
 import { DatabaseSync, type DatabaseSyncInstance, type StatementSyncInstance } from '@photostructure/sqlite';
-import { AutonomicError, messageOf } from '../protocol/errors.ts';
+import { BUSY, explainSqlite, newerFormat, resultCode } from './storage-errors.ts';
 
 type Parameter = string | number | Uint8Array | null;
 
 const BUSY_TIMEOUT_MS = 30_000;
-
-/** SQLite's primary result codes. */
-const [BUSY, IO_ERROR, CORRUPT, FULL, CANNOT_OPEN, NOT_A_DATABASE] = [5, 10, 11, 13, 14, 26];
-
-/** The driver gives no code when a statement cannot be prepared, only SQLite's words for it. */
-const CODE_BY_MESSAGE: Record<string, number> = {
-  'database is locked': BUSY,
-  'disk I/O error': IO_ERROR,
-  'database disk image is malformed': CORRUPT,
-  'database or disk is full': FULL,
-  'unable to open database file': CANNOT_OPEN,
-  'file is not a database': NOT_A_DATABASE,
-};
-
-function resultCode(error: unknown): number {
-  return ((error as { errcode?: number }).errcode ?? CODE_BY_MESSAGE[messageOf(error)] ?? 0) & 0xff;
-}
 
 /** One SQLite file that several processes share. A transaction is on the disk when it returns. */
 export class Database {
@@ -46,12 +27,7 @@ export class Database {
     const version = (): number =>
       this.get<{ user_version: number }>('PRAGMA user_version')?.user_version ?? 0;
     const found = version();
-    if (found > migrations.length) {
-      const message = `${this.#file} has format ${found}, and this version of Autonomic reads up to ${migrations.length}`;
-      throw new AutonomicError('newer_format', message, {
-        hint: 'Upgrade Autonomic. The file was not changed.',
-      });
-    }
+    if (found > migrations.length) throw newerFormat(this.#file, found, migrations.length);
     this.#useWal();
     this.#sqlite.exec('PRAGMA synchronous = FULL');
     // What is deleted is overwritten, so that nothing that was pruned lingers in a free page.
@@ -81,29 +57,7 @@ export class Database {
     try {
       return work();
     } catch (error) {
-      const code = resultCode(error);
-      if (code === 0) throw error;
-      const place = `${this.#file}: ${messageOf(error)}`;
-      if (
-        code === FULL ||
-        ((code === IO_ERROR || code === CANNOT_OPEN) && statfsSync(dirname(this.#file)).bavail < 64)
-      ) {
-        throw new AutonomicError(
-          'disk_full',
-          `The disk is full, so nothing more can be written to ${this.#file}`,
-          {
-            hint: 'What was recorded is intact. Free some space and try again.',
-          },
-        );
-      }
-      if (code === CORRUPT || code === NOT_A_DATABASE) {
-        throw new AutonomicError('damaged_data', `Cannot read ${place}`, {
-          hint: 'Restore it from a copy, or move it away to start afresh.',
-        });
-      }
-      throw new AutonomicError('storage', `Cannot use ${place}`, {
-        hint: 'Check the space, quota and permissions there, and try again.',
-      });
+      throw explainSqlite(this.#file, error);
     }
   }
 

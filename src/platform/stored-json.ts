@@ -2,6 +2,7 @@ import { renameSync, writeFileSync } from 'node:fs';
 import { AutonomicError, messageOf } from '../protocol/errors.ts';
 import { isObject, type JsonObject, parseJson } from '../protocol/json.ts';
 import { readText } from './files.ts';
+import { newerFormat } from './storage-errors.ts';
 
 // A JSON object of our own in a file, with the `version` of its format.
 
@@ -15,12 +16,7 @@ export function damaged(file: string, cause: string, hint: string): AutonomicErr
 export function readStored(file: string, version: number, remedy: string): JsonObject {
   const written = parseJson(readText(file, MAX_BYTES));
   if (!isObject(written)) throw damaged(file, 'it is not JSON', remedy);
-  if (Number(written.version) > version) {
-    const message = `${file} has format ${written.version}, and this version of Autonomic reads up to ${version}`;
-    throw new AutonomicError('newer_format', message, {
-      hint: 'Upgrade Autonomic. The file was not changed.',
-    });
-  }
+  if (Number(written.version) > version) throw newerFormat(file, written.version, version);
   return written;
 }
 
