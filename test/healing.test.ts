@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { noticesOfRun } from '../src/organs/mouth/core/notices.ts';
 import {
   AGENT,
   clinic,
@@ -246,6 +247,10 @@ describe('an escalation', () => {
     // Neither of the last two was tried.
     expect([calls.refiner.length, calls.agent.length]).toEqual([3, 3]);
     expect(await why(only.run)).toContain('A case is open');
+    const run = await app.call('spine.show', { run: only.run });
+    expect(run).toMatchObject({ status: 'failed', error: { code: 'escalated' } });
+    // A person hears of the case, and not of its run too.
+    expect(noticesOfRun(run)).toEqual([]);
     expect((await app.call('nerves.tail', { event: 'healing.case.opened' })).events).toMatchObject([
       { payload: { case: only.id, chat_id } },
     ]);
@@ -256,12 +261,23 @@ describe('an escalation', () => {
     expect(await drain()).toMatchObject({ cases: [], repairs: [{ status: 'deployed' }] });
   });
 
-  test('a refiner that cannot be used ends in a case that says so', async () => {
-    const { say, drain } = await clinic({ agent: { healing: { model_id: 'absent' } } });
+  test('a refiner whose every request is turned down ends in a case that says so', async () => {
+    const { say, drain } = await clinic({ refiner: () => ({ status: 400 }) });
     await say('The price?');
     expect(reasons((await drain()).cases[0])).toEqual(
-      Array(3).fill('The refiner could not work: No model named "absent" is configured'),
+      Array(3).fill(expect.stringMatching(/^The refiner could not work: .* HTTP 400/)),
     );
+  });
+
+  test('a refiner that is not configured costs no attempt, and the repair goes on once it is', async () => {
+    const { say, drain, model, write, json } = await clinic({ agent: { healing: { model_id: 'judge' } } });
+    await say('The price?');
+    expect(await drain()).toMatchObject({
+      cases: [],
+      waiting: [expect.stringContaining('No model named "judge" is configured')],
+    });
+    write('../home/config.toml', model.config + model.config.replace('models.default', 'models.judge'));
+    expect((await json('healing', 'drain')).repairs).toMatchObject([{ attempts: [{ outcome: 'deployed' }] }]);
   });
 });
 
@@ -432,8 +448,8 @@ describe('no repair goes round for ever, or is lost', () => {
     expect(reasons((await drain()).cases[0])[0]).toContain('does not break the rule when it is tried here');
   });
 
-  test("an outage of the refiner's model costs no attempt", async () => {
-    const { say, drain, roles } = await clinic({ refiner: () => ({ status: 503 }) });
+  test.each([503, 401, 404])("HTTP %i from the refiner's model costs no attempt", async (status) => {
+    const { say, drain, roles } = await clinic({ refiner: () => ({ status }) });
     await say('The price?');
     expect((await drain()).waiting).toEqual([expect.stringContaining('The refiner could not work')]);
     roles.refiner = () => patch(FIX);

@@ -44,7 +44,7 @@ nodes:
 finally:
   conclude:
     type: tool
-    description: Without a new version, the repair has another go, or after three attempts becomes a case
+    description: Without a new version, the repair has another go, or after three attempts becomes a case and fails the run
     call: healing.conclude
     with:
       repair: ${{ inputs.repair }}

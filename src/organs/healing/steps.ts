@@ -14,6 +14,7 @@ import { triage } from './triage.ts';
 type Step = `healing.${'audit' | 'triage' | 'refine' | 'evaluate' | 'deploy' | 'conclude'}`;
 
 const OUTAGES = ['model_unavailable', 'timeout', 'breaker_open'];
+const FAULTY_SETTINGS = ['model_not_configured', 'model_not_found', 'model_unauthorized', 'model_not_called'];
 const PATIENCE_MS = 3_600_000;
 
 const ENDINGS: Record<Repair['status'], string> = {
@@ -40,13 +41,15 @@ export function stepHandlers(clinic: Clinic): HandlersOf<Step> {
     return work(new Backend(clinic, service, repair.agent_id, context), repair).catch((error) => {
       const { code, message } = host.secrets.redact(failureOf(error));
       const reason = `The ${service} ${CUT_SHORT}: ${message}`;
-      const last = repair.attempts.at(-1);
-      repairs.update(id, (stored) =>
+      const { attempts } = repairs.update(id, (stored) =>
         stored.attempts.at(-1)?.outcome === 'open' ? withLatest(stored, { reason }) : stored,
       );
-      // The first failure is simply tried again. An outage is no fault of the patch, and so costs no attempt for a while.
-      const isOutage = OUTAGES.includes(code) && last?.outcome === 'open' && wasCutShort(last);
-      throw isOutage && host.clock.now() - Date.parse(last.at) < PATIENCE_MS
+      const [before, latest] = [repair.attempts.at(-1), attempts.at(-1)];
+      // The first failure in an outage is simply tried again.
+      const isOutage = OUTAGES.includes(code) && before?.outcome === 'open' && wasCutShort(before);
+      // Neither is a fault of the patch, and so neither costs an attempt for a while.
+      const mayWait = (isOutage || FAULTY_SETTINGS.includes(code)) && latest?.outcome === 'open';
+      throw mayWait && host.clock.now() - Date.parse(latest.at) < PATIENCE_MS
         ? new AutonomicError('postponed', reason)
         : error;
     });
@@ -96,10 +99,12 @@ export function stepHandlers(clinic: Clinic): HandlersOf<Step> {
     },
 
     'healing.conclude'({ repair, ...ending }, { caller }) {
-      const { status, note } = repairs.update(repair, (stored) =>
+      const { status, note, run } = repairs.update(repair, (stored) =>
         stored.run === caller.run ? concluded(stored, ending) : stored,
       );
-      return { summary: [ENDINGS[status], note].filter(Boolean).join('. ') };
+      const summary = [ENDINGS[status], note].filter(Boolean).join('. ');
+      if (status !== 'escalated' || run !== caller.run) return { summary };
+      throw new AutonomicError('escalated', summary, { hint: 'See: autonomic healing cases' });
     },
   };
 }

@@ -56,8 +56,8 @@ function ofWait({ id, name }: RunView, { kind, node = '', request, message }: Wa
 export function noticesOfRun(view: RunView): Notice[] {
   const { id, name, status, error, ended_at, waits } = view;
   if (status !== 'failed') return waits.filter(needsPerson).flatMap((wait) => ofWait(view, wait));
-  // Whoever rejects a request has ended the run on purpose.
-  if (error?.code === 'rejected') return [];
+  // Whoever rejects a request has ended the run on purpose, and a case has a notice of its own.
+  if (error?.code === 'rejected' || error?.code === 'escalated') return [];
   const detail = [error?.message, error?.hint].filter(Boolean).join('\n');
   return [
     { id: `failed ${id}`, headline: `${name} failed`, detail, command: `autonomic why ${id}`, at: ended_at },
