@@ -42,6 +42,13 @@ test('a date is the same in any zone and usual spelling', () => {
   expect(spellings.map((at) => readEvent(credited(1, { at })).value.atMs)).toEqual(Array(4).fill(START_MS));
 });
 
+test('tool_density is tool calls per turn, and the end of a run is no tool call', () => {
+  const agent = regulated().tell({ kind: 'succeeded' }, { kind: 'failed' }, { type: 'ToolCallFailed' });
+  expect(agent.projection().cognitive.tool_density).toBe(0);
+  agent.tell({ kind: 'turn' }, { type: 'RunFinished' }, { type: 'RunErrored' });
+  expect(agent.projection().cognitive.tool_density).toBe(1.5);
+});
+
 describe('an event out of its time', () => {
   test('is charged, but counts only in the windows that it falls in', () => {
     const agent = regulated().tell(

@@ -65,8 +65,12 @@ const knowledge = form({ health_score: score.optional(), note_count: tokens.opti
 
 const TYPES = new Map<string, Form>(
   Object.entries({
-    RunFinished: form({ usage }, ({ usage }) => [...(usage ?? []), { kind: 'succeeded' }, { kind: 'turn' }]),
-    RunErrored: just({ kind: 'failed' }),
+    RunFinished: form({ usage }, ({ usage }) => [
+      ...(usage ?? []),
+      { kind: 'run_ended', hasFailed: false },
+      { kind: 'turn' },
+    ]),
+    RunErrored: just({ kind: 'run_ended', hasFailed: true }),
     ToolCallCompleted: form({ status: z.string() }, ({ status }) => [
       { kind: status.toLowerCase() === 'ok' ? 'succeeded' : 'failed' },
     ]),

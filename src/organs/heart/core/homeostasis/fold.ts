@@ -14,6 +14,7 @@ export type Fact =
   | { kind: 'credited'; nanos: number }
   | { kind: 'spent'; nanos: number; tokens?: number }
   | { kind: 'strategy'; event: keyof typeof STRATEGY_COUNTERS }
+  | { kind: 'run_ended'; hasFailed: boolean }
   | { kind: 'context_grew'; tokens: number }
   | { kind: 'tokens_left'; tokens: number; pressure?: number }
   | { kind: 'operating'; mode: Projection['operational']['mode'] }
@@ -110,6 +111,9 @@ function apply(state: State, fact: Fact, atMs: number, at: Thresholds, claimedMs
     case 'succeeded':
     case 'failed':
       return noteOutcome(state, fact.kind === 'failed', atMs);
+    case 'run_ended':
+      state.runsEnded = (state.runsEnded ?? 0) + 1;
+      return noteOutcome(state, fact.hasFailed, atMs);
     case 'turn':
       cognitive.turns_completed++;
       cognitive.turns_since_compact++;

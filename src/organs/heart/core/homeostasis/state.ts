@@ -42,12 +42,14 @@ export interface State {
   };
   /** The latest outcomes, `true` for a failure. */
   outcomes: { latest: boolean[]; failures: number; heardMs: number };
+  /** How many of all outcomes were those of a whole run. The others are those of tool calls. */
+  runsEnded?: number;
   /** What the context holds, and the date of that reading. */
   context: { used: number; readMs: number };
   trust: [peer: string, score: number][];
 
   operational: Projection['operational'];
-  cognitive: Omit<Projection['cognitive'], 'dilation_gate'>;
+  cognitive: Omit<Projection['cognitive'], 'dilation_gate' | 'tool_density'>;
   strategy: Projection['strategy'];
   eval: Projection['eval'];
   belief: Pick<Projection['belief'], 'capability_count' | 'violations' | 'last_belief_event_ms'>;
@@ -96,7 +98,6 @@ export function initialState(): State {
       tokens_remaining: 120_000,
       context_pressure: 0,
       turns_completed: 0,
-      tool_density: 0,
       turns_since_compact: 0,
       observation_count: 0,
       memory_commit_count: 0,

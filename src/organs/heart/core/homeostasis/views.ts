@@ -22,6 +22,12 @@ function beliefOf({ belief, trust }: State): Projection['belief'] {
   };
 }
 
+/** Tool calls per turn. */
+function toolDensityOf({ operational, cognitive, runsEnded = 0 }: State): number {
+  const calls = operational.total_successes + operational.total_errors - runsEnded;
+  return cognitive.turns_completed === 0 ? 0 : calls / cognitive.turns_completed;
+}
+
 export function projectionOf(agent: string, state: State, at: Thresholds): Projection {
   const { money, mode } = state;
   const pressure = state.gates.context_pressure;
@@ -33,6 +39,7 @@ export function projectionOf(agent: string, state: State, at: Thresholds): Proje
     operational: state.operational,
     cognitive: {
       ...state.cognitive,
+      tool_density: toolDensityOf(state),
       dilation_gate: {
         threshold_enter: at.context_on,
         threshold_exit: at.context_off,
