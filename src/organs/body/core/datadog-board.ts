@@ -16,7 +16,7 @@ function figure(
   formula: string,
   aggregator: string,
   queries: string[],
-  more: JsonObject = {},
+  { colours = [], ...more }: { colours?: JsonObject[]; custom_unit?: string } = {},
 ): JsonObject {
   const named = queries.map((query, index) => ({
     data_source: 'metrics',
@@ -28,7 +28,9 @@ function figure(
     type: 'query_value',
     title,
     precision: 0,
-    requests: [{ response_format: 'scalar', formulas: [{ formula }], queries: named }],
+    requests: [
+      { response_format: 'scalar', formulas: [{ formula }], queries: named, conditional_formats: colours },
+    ],
     ...more,
   };
 }
@@ -42,6 +44,8 @@ function chart(title: string, display_type: 'line' | 'bars', ...queries: string[
   };
 }
 
+const PURPLE_FOR_V1 = { comparator: '=', value: 1, palette: 'custom_bg', custom_bg_color: '#632ca6' };
+const YELLOW_FOR_ANY = { comparator: '>', value: 0, palette: 'white_on_yellow' };
 const PERCENT = { custom_unit: '%' };
 const [PASSED, AUDITED] = [
   total('autonomic.audit.verdict', '', ',verdict:pass'),
@@ -50,7 +54,12 @@ const [PASSED, AUDITED] = [
 
 export function dashboard(slo: string): JsonObject {
   const widgets = [
-    figure('Active version', 'a', 'last', ['max:autonomic.agent.current_version{$agent_id}']),
+    figure('Active version', 'a', 'last', ['max:autonomic.agent.current_version{$agent_id}'], {
+      colours: [PURPLE_FOR_V1],
+    }),
+    figure('Rollbacks', 'default_zero(a)', 'sum', [total('autonomic.deployments.rollback')], {
+      colours: [YELLOW_FOR_ANY],
+    }),
     figure('Pass rate', '100 * default_zero(a) / b', 'sum', [PASSED, AUDITED], PERCENT),
     figure('Hallucination rate', '100 * a', 'avg', [mean('autonomic.audit.hallucination')], PERCENT),
     figure(
@@ -72,6 +81,7 @@ export function dashboard(slo: string): JsonObject {
       mean('autonomic.refiner.latency'),
       mean('autonomic.evaluator.latency'),
     ),
+    chart('Tokens', 'bars', total('autonomic.agent.tokens.input'), total('autonomic.agent.tokens.output')),
     chart('Cost of a message ($)', 'line', mean('autonomic.agent.cost', 'version')),
     chart('Backend cost ($)', 'bars', total('autonomic.backend.cost', 'service')),
     chart(
