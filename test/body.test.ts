@@ -86,6 +86,15 @@ describe('a mesh', () => {
     ]);
   });
 
+  test('offers its API on [body.server] port, if that is set', async () => {
+    const port = await takenPort();
+    const { error } = await meshProject({}, { config: `[body.server]\nport = ${port}` }).json('start');
+    expect(error).toMatchObject({
+      message: expect.stringContaining(`${port}`),
+      hint: expect.stringContaining('[body.server] port'),
+    });
+  });
+
   test('replaces a killed organ with its whole process group, and says so', async () => {
     const place = await mesh();
     const [{ nerves }, nats] = [pidsOf(place.started), place.natsPid()];

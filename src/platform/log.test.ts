@@ -1,8 +1,17 @@
-import { appendFileSync, mkdtempSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
+import {
+  appendFileSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { readLogs, writeLog } from './log.ts';
+import { loadConfig } from './config.ts';
+import { log, readLogs, writeLog } from './log.ts';
 import { Secrets } from './secrets.ts';
 
 function logs() {
@@ -12,6 +21,7 @@ function logs() {
   const host = { home, clock: { now: () => nowMs++ }, secrets: new Secrets({ KEY: 'very-secret' }) };
   host.secrets.watch('KEY');
   return {
+    host,
     folder: join(home, 'logs'),
     write: (organ, message) => writeLog(host, organ, 'info', message),
     read(request) {
@@ -41,6 +51,23 @@ test('files are bounded in size and number, and a cursor loses no line when they
   expect(seen).toEqual(written);
   expect(readdirSync(folder)).toEqual(['spine.log', 'spine.log.1', 'spine.log.2', 'spine.log.3']);
   for (const name of readdirSync(folder)) expect(statSync(join(folder, name)).size).toBeLessThan(1_100_000);
+});
+
+test.each([
+  ['', 'info warning error'],
+  ['[body]\nlog_level = "debug"', 'info warning error'],
+  ['[body]\nlog_level = "WARN"', 'warning error'],
+  ['[logging]\nlevel = "error"', 'error'],
+  ['[logging]\nlevel = "error"\n[body]\nlog_level = "warning"', 'warning error'],
+  ['[body', 'info warning error'],
+])('with the config %j, the lines that are kept and exported are %s', (toml, kept) => {
+  const { host, read } = logs();
+  writeFileSync(join(host.home, 'config.toml'), toml);
+  const exported = [];
+  const telemetry = { log: (_organ, level) => exported.push(level) };
+  const config = () => loadConfig(host.home, host.secrets);
+  for (const level of ['info', 'warning', 'error']) log({ ...host, config, telemetry }, 'body', level, level);
+  expect([read().messages.join(' '), exported.join(' ')]).toEqual([kept, kept]);
 });
 
 test('a secret is not written, even where a long message is cut', () => {

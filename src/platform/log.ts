@@ -14,6 +14,13 @@ const LONGEST_MESSAGE = 8000;
 /** An organ's files, oldest first. */
 const SUFFIXES = ['.3', '.2', '.1', ''];
 
+/** What each configured level leaves out. */
+const UNWANTED = new Map<string, LogLine['level'][]>([
+  ['warn', ['info']],
+  ['warning', ['info']],
+  ['error', ['info', 'warning']],
+]);
+
 const filesOf = (home: string, organ: string): string[] =>
   SUFFIXES.map((suffix) => join(home, 'logs', `${organ}.log${suffix}`));
 
@@ -43,8 +50,20 @@ export function writeLog(
   }
 }
 
-/** The same, and exported too. */
+function isWanted(host: Host, level: LogLine['level']): boolean {
+  try {
+    const { body, logging } = host.config();
+    const least = (body.log_level ?? logging.level ?? 'info').toLowerCase();
+    return !UNWANTED.get(least)?.includes(level);
+  } catch {
+    // The line may be the one that says what is wrong with the config.
+    return true;
+  }
+}
+
+/** The same, and exported too, unless it is below the configured level. */
 export function log(host: Host, organ: string, level: LogLine['level'], text: string): void {
+  if (!isWanted(host, level)) return;
   writeLog(host, organ, level, text);
   host.telemetry.log(organ, level, text.slice(0, LONGEST_MESSAGE));
 }

@@ -172,8 +172,10 @@ export async function listenHttp(
   server.on('request', (_, answer) =>
     answer.once('close', () => closing.signal.aborted && server.closeIdleConnections()),
   );
-  const organPort = organ && config[organ].server?.port;
-  const portKey = organ ? `[${organ}.server] port` : '[http] port';
+  // In a mesh, the API is body's.
+  const owner = host.mode === 'mesh' && config.body.server?.port !== undefined ? 'body' : organ;
+  const organPort = owner && config[owner].server?.port;
+  const portKey = owner ? `[${owner}.server] port` : '[http] port';
   const portSetting = host.mode === 'serve' ? `the port with --port, or ${portKey}` : portKey;
   return {
     url: await listen(server, config.http.host, port ?? organPort ?? config.http.port, portSetting),
