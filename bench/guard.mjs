@@ -4,14 +4,14 @@ import { mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { homedir, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { open } from 'autonomic';
+import { parseLines } from './support.mjs';
 
 /**
  * @param {string} file
  * @returns {string[]}
  */
 function readCommands(file) {
-  const lines = readFileSync(file, 'utf8').split('\n').filter(Boolean);
-  return lines.map((line) => JSON.parse(line).command);
+  return parseLines(readFileSync(file, 'utf8')).map(({ command }) => command);
 }
 
 const folder = process.argv[2];

@@ -8,7 +8,7 @@ import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { parseArgs } from 'node:util';
 import { build } from 'esbuild';
-import { autonomic, here, scratchFolder, table } from './support.mjs';
+import { autonomic, here, parseLines, scratchFolder, table } from './support.mjs';
 
 /** @typedef {{ results: { id: string }[], degraded?: string }} Answer */
 /** @typedef {{ name: string, home: string, questions: { query: string, evidence: string[] }[] }} Conversation */
@@ -23,13 +23,6 @@ if (!folder) {
   process.exit(2);
 }
 const homes = values.homes ?? scratchFolder();
-
-/** @type {(text: string) => any[]} */
-const parseLines = (text) =>
-  text
-    .trim()
-    .split('\n')
-    .map((line) => JSON.parse(line));
 
 /** @type {Conversation[]} */
 const conversations = readdirSync(folder)

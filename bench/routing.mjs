@@ -5,7 +5,7 @@ import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { open } from 'autonomic';
-import { hardware, median, rounded, scratchFolder, table, timeMs } from './support.mjs';
+import { hardware, median, parseLines, rounded, scratchFolder, table, timeMs } from './support.mjs';
 
 const [folder = '', model = 'local'] = process.argv.slice(2);
 if (!folder) {
@@ -14,11 +14,7 @@ if (!folder) {
 }
 
 /** @type {(name: string) => Record<'name' | 'description' | 'query' | 'tool', string>[]} */
-const read = (name) =>
-  readFileSync(join(folder, name), 'utf8')
-    .split('\n')
-    .filter(Boolean)
-    .map((line) => JSON.parse(line));
+const read = (name) => parseLines(readFileSync(join(folder, name), 'utf8'));
 const [tools, queries] = [read('tools.jsonl'), read('queries.jsonl')];
 
 // The skills of whoever runs this stay out of it, but a model that they have fetched is used.

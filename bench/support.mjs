@@ -14,6 +14,13 @@ export const here = (path) => fileURLToPath(new URL(path, import.meta.url));
 /** @type {(values: number[]) => number} */
 export const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1] ?? Number.NaN;
 
+/** @type {(text: string) => any[]} */
+export const parseLines = (text) =>
+  text
+    .split('\n')
+    .filter(Boolean)
+    .map((line) => JSON.parse(line));
+
 /** @type {(value: number) => string} */
 export const rounded = (value) => value.toLocaleString('en', { maximumSignificantDigits: 3 });
 

@@ -1,7 +1,6 @@
 // Sends 1,000 signed deliveries at 100 a second, times each answer, and counts the runs that they start.
 // Usage: node bench/webhooks.mjs [BODY.json], after npm run build. The body is that of a pull_request event.
 
-import { spawn } from 'node:child_process';
 import { createHmac } from 'node:crypto';
 import { once } from 'node:events';
 import { appendFileSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
@@ -9,8 +8,8 @@ import { request } from 'node:http';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { setTimeout as pause } from 'node:timers/promises';
-import { freshPlace, Mesh } from './mesh/driver.mjs';
-import { autonomic, hardware, here, median, rounded, scratchFolder, table } from './support.mjs';
+import { freshPlace, Mesh, nodeServer, serve } from './mesh/driver.mjs';
+import { autonomic, hardware, median, rounded, scratchFolder, table } from './support.mjs';
 
 const [DELIVERIES, GAP_MS, TARGET_MS, SECRET] = [1000, 10, 1000, 'the-bench-secret'];
 
@@ -29,8 +28,6 @@ const body = process.argv[2]
 const signature = `sha256=${createHmac('sha256', SECRET).update(body).digest('hex')}`;
 const scratch = scratchFolder();
 
-/** @typedef {{ url: string, home: string, stop(): unknown }} Subject */
-
 /** Each delivery is to start a run. @type {(home: string) => void} */
 function prepare(home) {
   appendFileSync(join(home, 'config.toml'), `[mouth]\ngithub_webhook_secret = "${SECRET}"\n`);
@@ -42,18 +39,6 @@ function prepare(home) {
   writeFileSync(join(home, 'workflows', 'count.json'), JSON.stringify(workflow));
 }
 
-/** @type {(words: string[], home: string) => Promise<Subject>} */
-async function server(words, home) {
-  const child = spawn(process.execPath, words, {
-    cwd: scratch,
-    env: { PATH: process.env.PATH, AUTONOMIC_HOME: home },
-    stdio: ['ignore', 'pipe', 'ignore'],
-  });
-  process.on('exit', () => child.kill());
-  const { url } = JSON.parse(String(await once(child.stdout, 'data')));
-  return { url, home, stop: () => child.kill() && once(child, 'exit') };
-}
-
 /** The least that any receiver must do. */
 const FLOOR = `const fs = require('fs'), file = fs.openSync('floor.log', 'a');
   const server = require('http').createServer(async (request, answer) => {
@@ -62,13 +47,13 @@ const FLOOR = `const fs = require('fs'), file = fs.openSync('floor.log', 'a');
     fs.writeSync(file, body), fs.fsyncSync(file), answer.end();
   }).listen(0, '127.0.0.1', () => console.log(JSON.stringify({ url: 'http://127.0.0.1:' + server.address().port })));`;
 
-/** @type {Record<string, () => Promise<Subject>>} */
+/** @type {Record<string, () => Promise<import('./mesh/driver.mjs').Served>>} */
 const SUBJECTS = {
-  'node:http, with an HMAC and an fsync': () => server(['-e', FLOOR], ''),
+  'node:http, with an HMAC and an fsync': () => nodeServer(['-e', FLOOR], { home: '', cwd: scratch }),
   'autonomic serve'() {
-    const { home } = freshPlace(scratch);
-    prepare(home);
-    return server([here('../dist/autonomic.cjs'), 'serve', '--json'], home);
+    const place = freshPlace(scratch);
+    prepare(place.home);
+    return serve(place);
   },
   async 'autonomic start'() {
     const mesh = new Mesh(scratch);

@@ -1,15 +1,13 @@
 // What auditing adds to the latency of POST /chat: node bench/healing/latency.mjs [MODEL_MS], after npm run build.
 // The model is a stand-in that answers after a fixed time, so the figures show Autonomic's own share.
 
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
 import { appendFileSync, readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
 import { setTimeout as pause } from 'node:timers/promises';
-import { freshPlace, Mesh } from '../mesh/driver.mjs';
-import { freePort, hardware, here, rounded, scratchFolder, table, timeMs } from '../support.mjs';
+import { freshPlace, Mesh, serve } from '../mesh/driver.mjs';
+import { freePort, hardware, rounded, scratchFolder, table, timeMs } from '../support.mjs';
 
 const MODEL_MS = Number(process.argv[2] ?? 300);
 const [ROUNDS, CHATS, GAP_MS] = [5, 80, 100];
@@ -35,22 +33,12 @@ createServer(async (request, response) => {
   .unref();
 const MODEL = `[models.default]\nprovider = "openai-compatible"\nbase_url = "http://127.0.0.1:${port}/v1"\nmodel = "m"\nusd_per_million_input = 0\nusd_per_million_output = 0\n`;
 
-/** @type {Record<string, () => Promise<{ url: string, home: string, stop(): unknown }>>} */
+/** @type {Record<string, () => Promise<import('../mesh/driver.mjs').Served>>} */
 const WIRINGS = {
   async serve() {
-    const { home, cwd } = freshPlace(scratch);
-    appendFileSync(join(home, 'config.toml'), MODEL);
-    const child = spawn(
-      process.execPath,
-      [here('../dist/autonomic.cjs'), 'serve', '--json', '--home', home],
-      { cwd, stdio: ['ignore', 'pipe', 'ignore'] },
-    );
-    process.on('exit', () => child.kill());
-    return {
-      home,
-      url: JSON.parse(String(await once(child.stdout, 'data'))).url,
-      stop: () => child.kill() && once(child, 'exit'),
-    };
+    const place = freshPlace(scratch);
+    appendFileSync(join(place.home, 'config.toml'), MODEL);
+    return serve(place);
   },
   async mesh() {
     const mesh = new Mesh(scratch);

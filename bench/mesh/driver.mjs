@@ -1,12 +1,15 @@
 // A throwaway mesh, driven as its users drive one: by the built command and the HTTP API.
 
-import { execFileSync } from 'node:child_process';
+import { execFileSync, spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { mkdirSync, mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { here } from '../support.mjs';
 import { withDescendants } from './processes.mjs';
 
 /** @typedef {import('autonomic').Output<'body.status'>} Status */
+/** @typedef {{ home: string, cwd: string }} Place */
+/** @typedef {{ url: string, home: string, stop(): unknown }} Served */
 
 const CALL_TIMEOUT_MS = 60_000;
 const CONFIG = `[http]
@@ -22,7 +25,7 @@ osv_scan_enabled = false
 /**
  * A home that has only its configuration, and beside it an empty folder for commands to run in.
  * @param {string} scratch
- * @returns {{ home: string, cwd: string }}
+ * @returns {Place}
  */
 export function freshPlace(scratch) {
   const folder = mkdtempSync(join(scratch, 'place-'));
@@ -31,6 +34,24 @@ export function freshPlace(scratch) {
   writeFileSync(join(home, 'config.toml'), CONFIG);
   return { home, cwd };
 }
+
+/**
+ * Runs Node with these words, until it prints `{ url }`.
+ * @type {(words: string[], place: Place) => Promise<Served>}
+ */
+export async function nodeServer(words, { home, cwd }) {
+  const child = spawn(process.execPath, words, {
+    cwd,
+    env: { PATH: process.env.PATH, AUTONOMIC_HOME: home },
+    stdio: ['ignore', 'pipe', 'ignore'],
+  });
+  process.on('exit', () => child.kill());
+  const { url } = JSON.parse(String(await once(child.stdout, 'data')));
+  return { url, home, stop: () => child.kill() && once(child, 'exit') };
+}
+
+/** The one process that a mesh is compared with. @type {(place: Place) => Promise<Served>} */
+export const serve = (place) => nodeServer([here('../dist/autonomic.cjs'), 'serve', '--json'], place);
 
 export class Mesh {
   url = '';

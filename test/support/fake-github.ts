@@ -1,14 +1,9 @@
 import { gitBackend } from './git-backend.ts';
-import { httpServer } from './http-server.ts';
+import { httpServer, json } from './http-server.ts';
 
 export const GITHUB_TOKEN = 'the-github-token-51c7';
 export const REPOSITORY = 'Codertocat/Hello-World';
 
-const json = (status, body, headers = {}) => [
-  status,
-  { 'content-type': 'application/json', ...headers },
-  JSON.stringify(body),
-];
 export const gitHubError = (status, message, headers = {}) => json(status, { message }, headers);
 const NOT_FOUND = gitHubError(404, 'Not Found');
 

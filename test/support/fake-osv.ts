@@ -1,5 +1,5 @@
 import { crc32, deflateRawSync } from 'node:zlib';
-import { httpServer } from './http-server.ts';
+import { httpServer, json } from './http-server.ts';
 
 const ECOSYSTEMS = ['npm', 'PyPI', 'Go', 'crates.io'];
 
@@ -27,8 +27,6 @@ function isSound({ package: { ecosystem, name, ...extra } = {}, version, page_to
   const isOurToken = page_token === undefined || page_token.startsWith(`${name}@${version}:`);
   return ECOSYSTEMS.includes(ecosystem) && name && version && isOurToken && !hasStrays;
 }
-
-const json = (status, body) => [status, { 'content-type': 'application/json' }, JSON.stringify(body)];
 
 /** OSV's API on loopback. `intercept` may answer a request first; 'hang' never answers. */
 export async function fakeOsv(

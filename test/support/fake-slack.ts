@@ -1,14 +1,14 @@
 import { once } from 'node:events';
 import { onTestFinished } from 'vitest';
 import { WebSocketServer } from 'ws';
-import { httpServer } from './http-server.ts';
+import { httpServer, json } from './http-server.ts';
 
 export const SLACK_TOKEN = 'the-slack-token-77ab';
 export const APP_TOKEN = 'the-app-token-90fe';
 
 const CHANNELS = { C0REVIEWS: 'reviews', C0OPS: 'ops' };
 
-const answer = (fields) => [200, { 'content-type': 'application/json' }, JSON.stringify(fields)];
+const answer = (fields) => json(200, fields);
 export const slackError = (error) => answer({ ok: false, error });
 
 const within = (text, most) => typeof text === 'string' && text.length >= 1 && text.length <= most;

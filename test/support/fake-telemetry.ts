@@ -3,7 +3,7 @@ import { createServer } from 'node:http';
 import { buffer } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
 import * as z from 'zod';
-import { httpServer } from './http-server.ts';
+import { httpServer, json } from './http-server.ts';
 
 /** A protobuf message's fields by number, each a list of numbers or of bytes. */
 function fieldsOf(bytes) {
@@ -131,7 +131,6 @@ const BODIES = {
 /** Datadog's intake and API. With `losesAnswers`, it does its work and then fails. */
 export async function fakeDatadog() {
   const fake = { losesAnswers: false, series: [], logs: [], cases: [], monitor: [], slo: [], dashboard: [] };
-  const json = (status, body) => [status, { 'content-type': 'application/json' }, JSON.stringify(body)];
   const { url } = await httpServer(({ method, url, headers, body }) => {
     const { pathname, searchParams } = new URL(url, 'http://datadog');
     const [, , version, kind, id] = pathname.split('/');

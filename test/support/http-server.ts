@@ -3,6 +3,13 @@ import { createServer } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
 
+/** An answer in JSON. */
+export const json = (status, body, headers = {}) => [
+  status,
+  { 'content-type': 'application/json', ...headers },
+  JSON.stringify(body),
+];
+
 /** A server on loopback for the length of a test. `answer` gives `[status, headers, body]`, or nothing to hang. */
 export async function httpServer(answer) {
   const requests = [];
