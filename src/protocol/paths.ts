@@ -5,7 +5,7 @@ export function isWithin(path: string, folder: string): boolean {
   return path.startsWith(folder) && (folder === '/' || (path[folder.length] ?? '/') === '/');
 }
 
-/** The folders above a path, nearest first. */
+/** The folders above a path, nearest first, up to `/` or `.`. */
 export function ancestorsOf(path: string): string[] {
-  return path === '/' ? [] : [dirname(path), ...ancestorsOf(dirname(path))];
+  return path === dirname(path) ? [] : [dirname(path), ...ancestorsOf(dirname(path))];
 }

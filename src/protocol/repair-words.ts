@@ -1,4 +1,4 @@
-import type { RepairView } from './healing.ts';
+import type { RepairView } from './healing-views.ts';
 
 /** A repair's status as the command line and the console say it. */
 export function stageOf({ status, attempts }: RepairView): string {

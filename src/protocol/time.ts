@@ -1,6 +1,7 @@
 import * as z from 'zod';
 
-const LAST_MS = 253_402_300_799_999;
+/** The end of the year 9999. */
+export const LAST_MS = 253_402_300_799_999;
 const HELP =
   'must be a date such as 2026-03-01, a time such as 2026-03-01T09:00:00Z, or milliseconds since 1970';
 const SPELT =

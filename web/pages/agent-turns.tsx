@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import type { TurnView } from '../../src/protocol/healing.ts';
+import type { TurnView } from '../../src/protocol/healing-views.ts';
 import { formatDuration, formatUsd } from '../format.ts';
 import { useQuery } from '../live.ts';
 import { Card, Choices, Empty, Loaded } from '../parts/layout.tsx';

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import type { AgentView } from '../../src/protocol/healing.ts';
+import type { AgentView } from '../../src/protocol/healing-views.ts';
 import { formatNumber, percent } from '../format.ts';
 import { useQuery } from '../live.ts';
 import { Card, Loaded, Table } from '../parts/layout.tsx';

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import type { Output } from '../../src/protocol/catalog.ts';
-import type { AgentView, Stats } from '../../src/protocol/healing.ts';
+import type { AgentView, Stats } from '../../src/protocol/healing-views.ts';
 import { call } from '../api.ts';
 import { count, formatDuration, formatNumber, formatUsd, percent } from '../format.ts';
 import { useQuery } from '../live.ts';

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import type { AgentView } from '../../src/protocol/healing.ts';
+import type { AgentView } from '../../src/protocol/healing-views.ts';
 import { formatNumber, formatUsd, percent } from '../format.ts';
 import { useQuery } from '../live.ts';
 import { Empty, Loaded, Page, Table } from '../parts/layout.tsx';

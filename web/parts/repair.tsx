@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import type { Attempt, RepairView } from '../../src/protocol/healing.ts';
+import type { Attempt, RepairView } from '../../src/protocol/healing-views.ts';
 import { stageOf } from '../../src/protocol/repair-words.ts';
 import { call } from '../api.ts';
 import { count } from '../format.ts';

@@ -1,5 +1,6 @@
 import type { CDPSession, Locator, Page } from 'playwright-core';
-import type { Framing, Shot } from '../../protocol/eyes.ts';
+import type { Shot } from '../../protocol/eyes.ts';
+import type { Framing } from '../../protocol/framing.ts';
 import type { Box } from '../../protocol/pages.ts';
 import { type Element, elementsOf, MASKED, STYLES, TAKEN } from './core/elements.ts';
 import { HIDDEN_HEIGHT, TAKEN_BOX } from './page-scripts.ts';

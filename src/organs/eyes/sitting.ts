@@ -2,7 +2,7 @@ import { setTimeout as pause } from 'node:timers/promises';
 import type { Locator, Page } from 'playwright-core';
 import type { Secrets } from '../../platform/secrets.ts';
 import { AutonomicError, messageOf } from '../../protocol/errors.ts';
-import type { Framing, Step } from '../../protocol/eyes.ts';
+import type { Framing, Step } from '../../protocol/framing.ts';
 import { HOLD_STILL, LOAD_ALL, SCROLL_THROUGH, SEED_RANDOM } from './page-scripts.ts';
 import type { Traffic } from './traffic.ts';
 

@@ -6,7 +6,7 @@ import { scrubberOf } from '../../platform/workflow-files.ts';
 import type { HandlersOf } from '../../protocol/catalog.ts';
 import { AGENT_LIMITS, type Agent } from '../../protocol/chat-agents.ts';
 import { AutonomicError, failureOf, refusal } from '../../protocol/errors.ts';
-import type { AgentView } from '../../protocol/healing.ts';
+import type { AgentView } from '../../protocol/healing-views.ts';
 import { canonical, type JsonObject, mapStrings, toJson } from '../../protocol/json.ts';
 import type { Caller } from '../../protocol/operation.ts';
 import type { Source } from '../../protocol/source.ts';

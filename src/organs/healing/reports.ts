@@ -1,5 +1,5 @@
 import type { HandlersOf } from '../../protocol/catalog.ts';
-import type { AgentView } from '../../protocol/healing.ts';
+import type { AgentView } from '../../protocol/healing-views.ts';
 import type { MetricRow } from '../../protocol/metrics.ts';
 import { DAY_MS } from '../../protocol/upkeep.ts';
 import type { Standing } from './agents.ts';

@@ -1,5 +1,6 @@
 import type { HandlersOf } from '../../protocol/catalog.ts';
 import { AutonomicError, failureOf } from '../../protocol/errors.ts';
+import type { healingSteps } from '../../protocol/healing-steps.ts';
 import type { CallContext } from '../../protocol/operation.ts';
 import { audit } from './auditor.ts';
 import { Backend } from './backend.ts';
@@ -10,8 +11,6 @@ import { evaluate } from './evaluator.ts';
 import { refine } from './refiner.ts';
 import { deploy } from './releases.ts';
 import { triage } from './triage.ts';
-
-type Step = `healing.${'audit' | 'triage' | 'refine' | 'evaluate' | 'deploy' | 'conclude'}`;
 
 const OUTAGES = ['model_unavailable', 'timeout', 'breaker_open'];
 const FAULTY_SETTINGS = ['model_not_configured', 'model_not_found', 'model_unauthorized', 'model_not_called'];
@@ -27,7 +26,7 @@ const ENDINGS: Record<Repair['status'], string> = {
 };
 
 /** The nodes of the workflows in workflows/healing. After a crash, each takes up its work where it was. */
-export function stepHandlers(clinic: Clinic): HandlersOf<Step> {
+export function stepHandlers(clinic: Clinic): HandlersOf<keyof typeof healingSteps> {
   const { host, db, agents, repairs } = clinic;
 
   /** If the step fails for good, its last error is what the attempt has to say for itself. */

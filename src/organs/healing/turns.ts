@@ -1,7 +1,7 @@
 import type { Database } from '../../platform/database.ts';
 import { idFrom } from '../../platform/ids.ts';
 import type { Request } from '../../protocol/catalog.ts';
-import type { TurnView } from '../../protocol/healing.ts';
+import type { TurnView } from '../../protocol/healing-views.ts';
 import type { Exchange } from './core/checks.ts';
 import { type Hearing, type Judgement, verdictOf } from './core/judging.ts';
 import type { Conversation } from './core/prompt.ts';

@@ -1,8 +1,9 @@
 import { resolve } from 'node:path';
 import { readText } from '../../platform/files.ts';
 import type { Output, Request } from '../../protocol/catalog.ts';
-import { AutonomicError, messageOf, type Problem, refusal } from '../../protocol/errors.ts';
+import { AutonomicError, messageOf, refusal } from '../../protocol/errors.ts';
 import { type Thresholds, withThresholds } from '../../protocol/homeostasis.ts';
+import { readJsonLines } from '../../protocol/json-lines.ts';
 import { type Checked, describeFaults } from '../../protocol/validation.ts';
 import { IN_SECONDS, isInSeconds, readEvent } from './core/homeostasis/events.ts';
 import { type Line, timeline } from './core/homeostasis/timeline.ts';
@@ -10,7 +11,6 @@ import { type Line, timeline } from './core/homeostasis/timeline.ts';
 const MOST_BYTES = 64 << 20;
 /** Each gives a profile, and the answer must fit in memory. */
 const MOST_LINES = 250_000;
-const PROBLEMS_SHOWN = 20;
 
 function readLine(text: string): Checked<Line> {
   let json: Line;
@@ -27,21 +27,11 @@ function readLine(text: string): Checked<Line> {
 }
 
 function readLines(file: string, cwd: string): Line[] {
-  const lines: Line[] = [];
-  const problems: Problem[] = [];
-  for (const [index, text] of readText(resolve(cwd, file), MOST_BYTES).split('\n').entries()) {
-    if (text.trim() === '') continue;
-    const { value, faults = [] } = readLine(text.trim());
-    if (value) lines.push(value);
-    for (const { path, ...fault } of faults)
-      problems.push({ file, line: index + 1, path: path.join('.') || undefined, ...fault });
-    if (problems.length >= PROBLEMS_SHOWN) break;
-    if (lines.length > MOST_LINES)
-      throw new AutonomicError('invalid_input', `${file} has more than the limit of ${MOST_LINES} events`);
-  }
+  const content = readText(resolve(cwd, file), MOST_BYTES);
+  const lines = readJsonLines(content, { file, most: MOST_LINES, items: 'events' }, readLine);
   // A file may count from 0, and then passes through such numbers.
-  if (lines.length > 0 && lines.every(isInSeconds)) problems.push({ file, path: 'at', message: IN_SECONDS });
-  if (problems.length > 0) throw refusal('invalid_input', problems);
+  if (lines.length > 0 && lines.every(isInSeconds))
+    throw refusal('invalid_input', [{ file, path: 'at', message: IN_SECONDS }]);
   return lines;
 }
 

@@ -1,10 +1,11 @@
 import type { Host } from '../../platform/host.ts';
 import { priceOf, type Tokens, tariffOf } from '../../platform/models/usage.ts';
 import type { HandlersOf, Output, Request } from '../../protocol/catalog.ts';
+import { DAY_MS } from '../../protocol/upkeep.ts';
 import { chargeFor, type LedgerBudgets, standingsOf } from './budgets.ts';
 import type { Owner } from './core/accounts.ts';
 import { standingCaps } from './core/caps.ts';
-import { type Balance, BURN_DAYS, DAY_MS, GROUPINGS, type Sums, usageReport } from './core/report.ts';
+import { type Balance, BURN_DAYS, GROUPINGS, type Sums, usageReport } from './core/report.ts';
 import type { Ledger } from './ledger.ts';
 
 async function sumsSince(ledger: Ledger, sinceMs: number): Promise<Sums> {

@@ -1,5 +1,5 @@
 import { count, percent } from '../../protocol/count.ts';
-import type { AgentView, RepairView, Stats, TurnView } from '../../protocol/healing.ts';
+import type { AgentView, RepairView, Stats, TurnView } from '../../protocol/healing-views.ts';
 import { stageOf } from '../../protocol/repair-words.ts';
 import { formatDuration, formatUsd } from '../../protocol/units.ts';
 import {

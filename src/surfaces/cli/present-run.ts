@@ -16,6 +16,7 @@ import {
   plain,
   quoted,
   table,
+  titled,
 } from './text.ts';
 
 const LOOKS: Record<NodeStatus, [mark: string, Colour]> = {
@@ -193,9 +194,8 @@ export function presentTriggers({ folder, triggers, broken, served }: Output<'sp
     next_at,
   ]);
   return paragraphs(
-    rows.length > 0
-      ? table([['FILE', 'ON', 'NEXT'].map((heading) => paint('dim', heading)), ...rows])
-      : `No workflow in ${inert(folder)} is live. Put a file with on: there.`,
+    titled(['FILE', 'ON', 'NEXT'], rows) ||
+      `No workflow in ${inert(folder)} is live. Put a file with on: there.`,
     ...triggers.map(
       ({ file, held_back }) =>
         held_back !== undefined &&

@@ -1,6 +1,6 @@
 import { count } from '../../protocol/count.ts';
 import { describeGap, describeScan, type Gap, type ScanResult, type Severity } from '../../protocol/scan.ts';
-import { type Colour, clip, indent, type Presenters, paint, paragraphs, table } from './text.ts';
+import { type Colour, clip, indent, type Presenters, paint, paragraphs, table, titled } from './text.ts';
 
 const SEVERITY_COLOURS: Record<Severity, Colour> = {
   critical: 'red',
@@ -15,10 +15,6 @@ const GAPS_SHOWN = 20;
 /** Every cell comes from a file or the database, so each is held to one inert line. */
 function cell(text: string): string {
   return clip(text, 120);
-}
-
-function listing(headings: string[], rows: string[][]): string {
-  return rows.length === 0 ? '' : table([headings.map((heading) => paint('dim', heading)), ...rows]);
 }
 
 function presentGaps(gaps: readonly Gap[]): string {
@@ -38,7 +34,7 @@ export function presentScan(result: ScanResult): string {
     ],
   );
   return paragraphs(
-    listing(
+    titled(
       ['SEVERITY', 'PACKAGE', 'VERSION', 'FIXED IN', 'ID', ...(hasManyFiles ? ['FILE'] : []), 'SUMMARY'],
       rows,
     ),
@@ -59,7 +55,7 @@ export const scanPresenters: Presenters = {
     'No lockfiles.',
   'immune.deps': ({ packages, files, gaps }) =>
     paragraphs(
-      listing(
+      titled(
         ['ECOSYSTEM', 'PACKAGE', 'VERSION'],
         packages.map(({ ecosystem, name, version }) => [ecosystem, name, version].map(cell)),
       ),

@@ -2,7 +2,7 @@ import { ORGAN_NAMES, type Output } from '../../protocol/catalog.ts';
 import { count } from '../../protocol/count.ts';
 import { formatUsd } from '../../protocol/units.ts';
 import type { Pruned, Pruning } from '../../protocol/upkeep.ts';
-import { indent, type Presenters, paint, paragraphs, plain, table } from './text.ts';
+import { indent, type Presenters, paint, paragraphs, plain, table, titled } from './text.ts';
 
 type Report = Output<'heart.gc'>;
 
@@ -24,9 +24,7 @@ function presentOrgans(organs: Report['organs'], isDry: boolean | undefined): st
     ...(error?.hint ? [indent(plain(error.hint), '    ')] : []),
   ]);
   return paragraphs(
-    rows.length > 0
-      ? table([headings.map((heading) => paint('dim', heading)), ...rows])
-      : `Nothing ${isDry ? 'would be' : 'was'} removed.`,
+    titled(headings, rows) || `Nothing ${isDry ? 'would be' : 'was'} removed.`,
     remarks.join('\n'),
   );
 }

@@ -1,5 +1,5 @@
 import type { Agent } from '../../../protocol/chat-agents.ts';
-import type { Attempt } from '../../../protocol/healing.ts';
+import type { Attempt } from '../../../protocol/healing-views.ts';
 import { valueAt } from '../../../protocol/json.ts';
 import { jsonIn, type ModelReply, type ModelRequest } from '../../../protocol/models.ts';
 import { asData, type Rule, rulesOf } from './judging.ts';

@@ -1,4 +1,4 @@
-import type { Attempt, RepairView } from '../../../protocol/healing.ts';
+import type { Attempt, RepairView } from '../../../protocol/healing-views.ts';
 
 export const MOST_ATTEMPTS = 3;
 

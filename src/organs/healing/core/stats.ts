@@ -1,4 +1,4 @@
-import type { Stats } from '../../../protocol/healing.ts';
+import type { Stats } from '../../../protocol/healing-views.ts';
 import type { MetricName, MetricRow, Tags } from '../../../protocol/metrics.ts';
 
 export const SERVICES = ['auditor', 'refiner', 'evaluator'] as const;

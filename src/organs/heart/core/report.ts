@@ -1,11 +1,11 @@
 import type { Spend, UsageReport } from '../../../protocol/heart.ts';
 import type { Unit } from '../../../protocol/units.ts';
+import { DAY_MS } from '../../../protocol/upkeep.ts';
 import type { Owner, Span } from './accounts.ts';
 import type { Standing } from './afford.ts';
 import { inUnit } from './caps.ts';
 import { toUsd } from './money.ts';
 
-export const DAY_MS = 86_400_000;
 export const BURN_DAYS = 30;
 
 export const GROUPINGS = ['day', 'workflow', 'agent', 'model'] as const;

@@ -1,7 +1,8 @@
 import * as z from 'zod';
 import { duration } from '../../../../protocol/duration.ts';
-import { AutonomicError, type Problem, refusal } from '../../../../protocol/errors.ts';
+import { AutonomicError } from '../../../../protocol/errors.ts';
 import { isObject, type Json, type JsonObject, parseJson } from '../../../../protocol/json.ts';
+import { readJsonLines } from '../../../../protocol/json-lines.ts';
 import { factFields } from '../../../../protocol/memory.ts';
 import { moment } from '../../../../protocol/time.ts';
 import { type Checked, check } from '../../../../protocol/validation.ts';
@@ -11,7 +12,6 @@ import type { Fact } from './fact.ts';
 
 const VERSION = 1;
 const MOST_LINES = 500_000;
-const PROBLEMS_SHOWN = 20;
 
 const { id, text, topic, scope, scopeKey, confidence, polarity, applyWhen } = factFields;
 
@@ -76,25 +76,8 @@ function readLine(written: string, file: string): Checked<z.output<typeof line>>
   throw new AutonomicError('newer_format', message, { hint: 'Upgrade Autonomic. Nothing was imported.' });
 }
 
-export function refuseLines(problems: Problem[]): void {
-  if (problems.length > 0) throw refusal('invalid_input', problems.slice(0, PROBLEMS_SHOWN));
-}
-
 export function readLines(content: string, file: string): Line[] {
-  const lines: Line[] = [];
-  const problems: Problem[] = [];
-  for (const [index, written] of content.split(/\r\n?|\n/).entries()) {
-    if (written.trim() === '') continue;
-    const { value, faults = [] } = readLine(written.trim(), file);
-    if (value) lines.push({ ...value, number: index + 1 });
-    for (const { path, ...fault } of faults)
-      problems.push({ file, line: index + 1, path: path.join('.') || undefined, ...fault });
-    if (problems.length >= PROBLEMS_SHOWN) break;
-    if (lines.length > MOST_LINES)
-      throw new AutonomicError('invalid_input', `${file} has more than the limit of ${MOST_LINES} facts`);
-  }
-  refuseLines(problems);
-  return lines;
+  return readJsonLines(content, { file, most: MOST_LINES, items: 'facts' }, (text) => readLine(text, file));
 }
 
 export function writeLine(fact: Fact): string {

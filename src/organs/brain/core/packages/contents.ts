@@ -1,5 +1,6 @@
 import { dirname, join, relative } from 'node:path/posix';
 import { AutonomicError } from '../../../../protocol/errors.ts';
+import { ancestorsOf } from '../../../../protocol/paths.ts';
 
 export const LIMITS = { megabytes: 200, files: 20_000, depth: 32, seconds: 300 };
 
@@ -62,10 +63,6 @@ export function follow(path: string, links: ReadonlyMap<string, string>): string
   return path.startsWith('/') ? undefined : reached;
 }
 
-function foldersAbove(path: string): string[] {
-  return path === '.' ? [] : [dirname(path), ...foldersAbove(dirname(path))];
-}
-
 function leftOut(what: string, paths: readonly string[]): string[] {
   const more = paths.length > 5 ? ` and ${paths.length - 5} more` : '';
   return paths.length > 0 ? [`Left out ${what}: ${paths.slice(0, 5).join(', ')}${more}`] : [];
@@ -75,14 +72,14 @@ function leftOut(what: string, paths: readonly string[]): string[] {
 export function contentsOf(entries: readonly Loaded[]): Contents {
   const ofKind = (...kinds: Entry['kind'][]): Loaded[] => entries.filter(({ kind }) => kinds.includes(kind));
   const files = ofKind('file', 'program');
-  const folders = new Set(entries.flatMap(({ path }) => foldersAbove(path)));
+  const folders = new Set(entries.flatMap(({ path }) => ancestorsOf(path)));
   const known = new Set([...folders, ...files.map(({ path }) => path)]);
   const given = new Map(ofKind('link').map(({ path, content }) => [path, new TextDecoder().decode(content)]));
 
   const links = new Map<string, string>();
   for (const path of given.keys()) {
     const end = follow(path, given);
-    if (end !== undefined && known.has(end) && !foldersAbove(path).includes(end))
+    if (end !== undefined && known.has(end) && !ancestorsOf(path).includes(end))
       links.set(path, relative(`/${dirname(path)}`, `/${end}`));
   }
   const strays = [...given.keys()].filter((path) => !links.has(path));

@@ -4,6 +4,7 @@ import { eventId } from '../../../../protocol/events.ts';
 import { OPERATING_MODES } from '../../../../protocol/homeostasis.ts';
 import { isObject, type JsonObject } from '../../../../protocol/json.ts';
 import { suggest } from '../../../../protocol/suggest.ts';
+import { LAST_MS } from '../../../../protocol/time.ts';
 import { type Checked, check, type Path } from '../../../../protocol/validation.ts';
 import { toNanos } from '../money.ts';
 import { type Event, type Fact, keyOf, STRATEGY_COUNTERS } from './fold.ts';
@@ -172,7 +173,6 @@ const CUSTOM = new Map<string, Form>([
 ]);
 
 const TIME = 'must be milliseconds since 1970, or a time with its zone such as 2026-03-01T09:00:00Z';
-const LAST_MS = 253_402_300_799_999;
 const isoTime = z.iso.datetime({ offset: true });
 
 /** Also as Python and `strftime` write it: with a space for the T, and no colon in the offset. */

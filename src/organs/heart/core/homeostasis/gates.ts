@@ -1,4 +1,4 @@
-import { count } from '../../../../protocol/count.ts';
+import { count, percent } from '../../../../protocol/count.ts';
 import type { Thresholds, Tier } from '../../../../protocol/homeostasis.ts';
 import { formatDuration, formatUsd } from '../../../../protocol/units.ts';
 import { toUsd } from '../money.ts';
@@ -25,8 +25,6 @@ export interface Gate {
 
 const FEWEST_OUTCOMES = 5;
 const LOW_SCORES = 4;
-
-const percent = (share: number): string => `${Math.round(share * 1000) / 10}%`;
 
 function velocity({ money }: State): number {
   return money.balance === null ? 0 : toUsd(money.velocity.nanos);
