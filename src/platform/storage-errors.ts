@@ -1,6 +1,6 @@
 import { statfsSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { AutonomicError, messageOf } from '../protocol/errors.ts';
+import { AutonomicError, DISK_FULL_HINT, messageOf } from '../protocol/errors.ts';
 
 // What a person is told when a stored file cannot be used.
 
@@ -22,9 +22,9 @@ export function resultCode(error: unknown): number {
   return ((error as { errcode?: number }).errcode ?? CODE_BY_MESSAGE[messageOf(error)] ?? 0) & 0xff;
 }
 
-export function diskFull(file: string): AutonomicError {
+function diskFull(file: string): AutonomicError {
   return new AutonomicError('disk_full', `The disk is full, so nothing more can be written to ${file}`, {
-    hint: 'What was recorded is intact. Free some space and try again.',
+    hint: DISK_FULL_HINT,
   });
 }
 

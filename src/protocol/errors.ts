@@ -41,8 +41,19 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
-export function failureOf(error: unknown, fallbackCode = 'internal'): Failure {
-  if (!(error instanceof AutonomicError)) return { code: fallbackCode, message: messageOf(error) };
+export const DISK_FULL_HINT = 'What was recorded is intact. Free some space and try again.';
+
+function unexpected(error: unknown): Failure {
+  const message = messageOf(error);
+  // By the system's words, since the limit on file watchers has the code ENOSPC too.
+  return /^(ENOSPC: no space|EDQUOT)/.test(message)
+    ? { code: 'disk_full', message: `The disk is full (${message})`, hint: DISK_FULL_HINT }
+    : { code: 'internal', message };
+}
+
+export function failureOf(error: unknown, fallbackCode?: string): Failure {
+  if (!(error instanceof AutonomicError))
+    return fallbackCode ? { code: fallbackCode, message: messageOf(error) } : unexpected(error);
   return { code: error.code, message: error.message, ...(error.hint && { hint: error.hint }) };
 }
 

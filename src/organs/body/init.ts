@@ -1,6 +1,7 @@
-import { existsSync, readdirSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { configFile, homeFolder } from '../../platform/home.ts';
+import { failureOf } from '../../protocol/errors.ts';
 
 const FOLDERS = ['data', 'logs', 'run', 'skills', 'workflows'];
 
@@ -93,6 +94,12 @@ export function initHome(home: string): string[] {
   for (const name of folders) homeFolder(home, name);
   const created = folders.map((name) => `${name}/`);
   if (existsSync(configFile(home))) return created;
-  writeFileSync(configFile(home), CONFIG + retentionFor(home), { flag: 'wx', mode: 0o600 });
+  try {
+    writeFileSync(configFile(home), CONFIG + retentionFor(home), { flag: 'wx', mode: 0o600 });
+  } catch (error) {
+    // The next init would take what is left of it for the user's own.
+    if (failureOf(error).code === 'disk_full') rmSync(configFile(home), { force: true });
+    throw error;
+  }
   return ['config.toml', ...created];
 }

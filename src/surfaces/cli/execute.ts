@@ -34,7 +34,7 @@ export function reportError(error: unknown, format: Format): number {
   else {
     const message = known?.problems
       ? failure.message
-      : `${paint('red', 'error:')} ${inert((!known && (error as Error).stack) || failure.message)}`;
+      : `${paint('red', 'error:')} ${inert((!known && !failure.hint && (error as Error).stack) || failure.message)}`;
     process.stderr.write(
       `${known?.problems ? inert(message) : message}\n${failure.hint ? `${inert(failure.hint)}\n` : ''}`,
     );
