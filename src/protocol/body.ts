@@ -61,6 +61,18 @@ export type LogLine = z.output<typeof logLine>;
 
 const organ = z.string().max(100).optional().describe('Only this organ');
 
+const unfinished = z.lazy(() =>
+  z.object({
+    runs: z
+      .array(z.object({ id: z.string(), name: z.string(), status: z.string() }))
+      .describe('The first 100'),
+    run_count: z.int(),
+    triggered: z.int().describe('Runs that a trigger had fired, and that had not begun'),
+    messages: z.int().describe('Messages that were queued'),
+  }),
+);
+export type Unfinished = z.output<typeof unfinished>;
+
 export const bodyOperations = {
   'body.init': operation({
     description: 'Create the home folder and a commented config.toml. What is there already is kept',
@@ -80,6 +92,54 @@ export const bodyOperations = {
     input: () => z.strictObject({}),
     output: () => z.object({ ok: z.boolean(), checks: z.array(checkup) }),
     exitCode: (result) => (result.ok ? EXIT.done : EXIT.failed),
+  }),
+  'body.backup': operation({
+    description: 'Write the home to one file, also while serve or a mesh is working in it',
+    effect: 'external',
+    operatorOnly: true,
+    local: true,
+    command: 'backup',
+    positional: ['file'],
+    input: () =>
+      z.strictObject({
+        file: z.string().min(1).describe('The archive to write, such as home.tar.gz'),
+        replace: z.boolean().default(false).describe('Take the place of a file of that name'),
+      }),
+    output: () =>
+      z.object({
+        file: z.string(),
+        bytes: z.int(),
+        taken_at: z.string(),
+        stores: z.array(z.string()).describe('The databases that it holds'),
+        left_out: z.array(z.string()).describe('What no backup holds'),
+        notes: z.array(z.string()).describe('Files that changed meanwhile, or could not be read'),
+      }),
+  }),
+  'body.restore': operation({
+    description: 'Check a backup, and make it the content of a home that is not in use',
+    effect: 'write',
+    operatorOnly: true,
+    local: true,
+    command: 'restore',
+    positional: ['file'],
+    input: () =>
+      z.strictObject({
+        file: z.string().min(1).describe('An archive that backup wrote'),
+        replace: z
+          .boolean()
+          .default(false)
+          .describe('If the home is not empty, move what it holds to replaced/ in it'),
+      }),
+    output: () =>
+      z.object({
+        home: z.string(),
+        taken_at: z.string(),
+        replaced: z.string().optional().describe('Where the earlier content is'),
+        unfinished: unfinished.describe(
+          'Work that goes on from the backup, although the original may have done it since',
+        ),
+        notes: z.array(z.string()),
+      }),
   }),
   'body.datadog': operation({
     description: 'Create or update the dashboard, the monitors and the SLO in Datadog',

@@ -1,5 +1,5 @@
 import { execFile } from 'node:child_process';
-import { existsSync, mkdtempSync, readFileSync, rmSync, statfsSync } from 'node:fs';
+import { existsSync, mkdtempSync, readFileSync, rmSync, statfsSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
@@ -14,12 +14,15 @@ import { AutonomicError, failureOf, messageOf } from '../../protocol/errors.ts';
 import { formatUsage } from '../../protocol/models.ts';
 import type { CallContext } from '../../protocol/operation.ts';
 import { quote } from '../../protocol/shell.ts';
+import { faultsOfData } from './data/checks.ts';
 import { meshStatus } from './status.ts';
 import { exporterTrials } from './telemetry-checks.ts';
 
 type Finding = Omit<Checkup, 'name'>;
 
 const LOW_SPACE_MB = 100;
+/** About what it takes to open a store and commit to it. */
+const LEAST_ROOM_BYTES = 256 << 10;
 const VERSION_TIMEOUT_MS = 5000;
 const MODEL_TIMEOUT_MS = 60_000;
 
@@ -42,7 +45,12 @@ async function attempt(
 }
 
 function tryHome(home: string): Finding {
-  rmSync(mkdtempSync(join(homeFolder(home, 'run'), 'doctor-')), { recursive: true });
+  const trial = join(homeFolder(home, 'run'), `doctor-${process.pid}`);
+  try {
+    writeFileSync(trial, Buffer.alloc(LEAST_ROOM_BYTES), { flush: true });
+  } finally {
+    rmSync(trial, { force: true });
+  }
   const { bavail, bsize } = statfsSync(home);
   const freeMb = Math.floor((bavail * bsize) / 2 ** 20);
   return freeMb < LOW_SPACE_MB
@@ -146,6 +154,45 @@ async function tryModel(host: Host, model: string): Promise<Finding> {
     : ok(detail);
 }
 
+async function tryHeart(host: Host, context: CallContext): Promise<Finding> {
+  await host.call('heart.usage', { lookback_days: 1 }, context);
+  await host.call('heart.agents', {}, context);
+  const { breakers } = await host.call('heart.breakers', {}, context);
+  const open = breakers.filter(({ opened_at }) => opened_at).map(({ name }) => name);
+  return open.length === 0
+    ? ok('its ledger and breakers can be read')
+    : warning(`open breakers: ${open.join(', ')}`, 'See: autonomic heart breakers');
+}
+
+/** The organs are asked only if all is sound, since even a question may have them write. */
+async function tryData(host: Host, context: CallContext): Promise<Checkup[]> {
+  const faults = faultsOfData(host.home);
+  if (faults.length > 0)
+    return faults.map(({ name, message, hint }) => ({
+      name,
+      status: 'failed',
+      detail: message,
+      remedy: hint,
+    }));
+  const remedy = (organ: string): string => `Check the files in ${join(host.home, 'data', organ)}.`;
+  return [
+    { name: 'data', ...ok('every page of every store is sound') },
+    await attempt(
+      'journal',
+      'Install the package again, to get the SQLite build for this system.',
+      async () => {
+        await host.call('spine.runs', { limit: 1 }, context);
+        return ok('SQLite opens it');
+      },
+    ),
+    await attempt('heart', remedy('heart'), () => tryHeart(host, context)),
+    await attempt('brain', remedy('brain'), async () => {
+      await host.call('brain.list', { limit: 1 }, context);
+      return ok('its memory can be read');
+    }),
+  ];
+}
+
 /** Tries each requirement for real, in this process. One that rests on another that failed is left out. */
 export async function examine(host: Host, context: CallContext): Promise<Checkup[]> {
   const file = configFile(host.home);
@@ -157,45 +204,14 @@ export async function examine(host: Host, context: CallContext): Promise<Checkup
   const checks: Checkup[] = [{ name: 'node', ...ok(process.version) }, home, mesh, config];
   if (home.status === 'failed' || config.status === 'failed') return checks;
 
-  const journal = await attempt(
-    'journal',
-    'Install the package again, to get the SQLite build for this system.',
-    async () => {
-      await host.call('spine.runs', { limit: 1 }, context);
-      return ok('SQLite opens it');
-    },
-  );
+  const data = await tryData(host, context);
   const sandbox = await attempt('sandbox', 'Install bash and bubblewrap.', async () => {
     const result = await tryCommand(host, context, 'true');
     return result.sandbox === 'none'
       ? warning('commands run with no isolation', `Set muscle.default_sandbox = "seccomp" in ${file}.`)
       : ok(`a command ran in ${result.sandbox}`);
   });
-  const heart = await attempt(
-    'heart',
-    `Check the files in ${join(host.home, 'data', 'heart')}.`,
-    async () => {
-      await host.call('heart.usage', { lookback_days: 1 }, context);
-      const open = (await host.call('heart.breakers', {}, context)).breakers.filter(
-        ({ opened_at }) => opened_at,
-      );
-      return open.length === 0
-        ? ok('its ledger and breakers can be read')
-        : warning(
-            `open breakers: ${open.map(({ name }) => name).join(', ')}`,
-            'See: autonomic heart breakers',
-          );
-    },
-  );
-  const brain = await attempt(
-    'brain',
-    `Check the files in ${join(host.home, 'data', 'brain')}.`,
-    async () => {
-      await host.call('brain.list', { limit: 1 }, context);
-      return ok('its memory can be read');
-    },
-  );
-  checks.push(journal, heart, brain, sandbox);
+  checks.push(...data, sandbox);
   if (sandbox.status !== 'failed') {
     const tryGit = async (): Promise<Finding> =>
       ok((await tryCommand(host, context, 'git --version')).stdout.trim());
@@ -226,6 +242,8 @@ export async function examine(host: Host, context: CallContext): Promise<Checkup
       ),
     );
 
+  // A call to a model is written to the ledger.
+  if (data.some(({ name, status }) => name === 'heart' && status === 'failed')) return checks;
   const models = Object.keys(host.config().models);
   if (models.length === 0) {
     checks.push({

@@ -1,4 +1,6 @@
+import { resolve } from 'node:path';
 import { either } from '../../platform/clock.ts';
+import { expandTilde } from '../../platform/home.ts';
 import type { Host, Organ } from '../../platform/host.ts';
 import { isMeshUp } from '../../platform/mesh-record.ts';
 import { ORGAN_NAMES } from '../../protocol/catalog.ts';
@@ -6,6 +8,7 @@ import { AutonomicError } from '../../protocol/errors.ts';
 import type { CallContext } from '../../protocol/operation.ts';
 import { suggest } from '../../protocol/suggest.ts';
 import { checkStart, restartMesh, startMesh, stopMesh } from './control.ts';
+import { checkDataOpens } from './data/checks.ts';
 import { examine } from './doctor.ts';
 import { initHome } from './init.ts';
 import { awaitLogs } from './logs.ts';
@@ -16,6 +19,8 @@ function checkOrgan(name: string | undefined): void {
   if (name === undefined || ORGAN_NAMES.some((organ) => organ === name)) return;
   throw new AutonomicError('not_found', `There is no organ "${name}"`, { hint: suggest(name, ORGAN_NAMES) });
 }
+
+const pathOf = (file: string, { caller }: CallContext): string => resolve(caller.cwd, expandTilde(file));
 
 export function createOrgan(host: Host): Organ<'body'> {
   const { home } = host;
@@ -31,6 +36,10 @@ export function createOrgan(host: Host): Organ<'body'> {
         const checks = host.secrets.redact(await examine(host, context));
         return { ok: checks.every(({ status }) => status !== 'failed'), checks };
       },
+      'body.backup': async ({ file, replace }, context) =>
+        (await import('./data/backup.ts')).backUp(host, pathOf(file, context), replace, signalOf(context)),
+      'body.restore': async ({ file, replace }, context) =>
+        (await import('./data/restore.ts')).restore(host, pathOf(file, context), replace, signalOf(context)),
       'body.datadog': async (_, { signal }) => (await import('./datadog.ts')).setUpDatadog(host, signal),
       async 'body.start'({ foreground }, context) {
         if (foreground) throw new AutonomicError('invalid_input', 'foreground: is only for the command line');
@@ -56,7 +65,10 @@ export function createOrgan(host: Host): Organ<'body'> {
         return awaitLogs(host, request.organ ? [request.organ] : ORGAN_NAMES, request, signalOf(context));
       },
     },
-    start: async () => supervisor?.start(),
+    async start() {
+      checkDataOpens(host);
+      await supervisor?.start();
+    },
     health: async () => supervisor?.checkRunning(),
     // Each organ has its own time to drain, so `close` waits for the rest of the stop.
     drain: async () => supervisor?.stop(),

@@ -5,8 +5,20 @@ import {
   type OrganStatus,
   type Serve,
   STALE_CONFIG,
+  type Unfinished,
 } from '../../protocol/body.ts';
-import { type Colour, indent, type Presenters, paint, paragraphs, plain, table } from './text.ts';
+import { count } from '../../protocol/count.ts';
+import {
+  type Colour,
+  clip,
+  indent,
+  type Presenters,
+  paint,
+  paragraphs,
+  plain,
+  table,
+  titled,
+} from './text.ts';
 
 const STATE_COLOURS: Partial<Record<OrganStatus['state'], Colour>> = {
   healthy: 'green',
@@ -66,7 +78,45 @@ export function presentLogs(lines: readonly LogLine[]): string {
     .join('\n');
 }
 
+function presentUnfinished({ runs, run_count, triggered, messages }: Unfinished): string | false {
+  const work = Object.entries({
+    'unfinished run': run_count,
+    'triggered run': triggered,
+    'queued message': messages,
+  })
+    .filter(([, number]) => number > 0)
+    .map(([noun, number]) => count(number, noun));
+  return (
+    work.length > 0 &&
+    paragraphs(
+      paint(
+        'yellow',
+        `The backup has ${work.join(', ')}. What the original did for them since will be done again.`,
+      ),
+      titled(
+        ['RUN', 'WORKFLOW', 'STATUS'],
+        runs.map(({ id, name, status }) => [plain(id), clip(name, 40), plain(status)]),
+      ),
+      `They go on by themselves once serve or the mesh is up, unless they wait for a person.
+Before that, end each run that the original went on with: ${paint('cyan', 'autonomic cancel RUN')}`,
+    )
+  );
+}
+
 export const bodyPresenters: Presenters = {
+  'body.backup': ({ file, bytes, stores, left_out, notes }) =>
+    paragraphs(
+      `Wrote ${plain(file)} (${(bytes / 1e6).toFixed(bytes < 1e6 ? 3 : 1)} MB), with ${count(stores.length, 'database')} and the home's files.`,
+      `Left out:\n${indent(left_out.join('\n'))}`,
+      paint('yellow', plain(notes.join('\n'))),
+    ),
+  'body.restore': ({ home, taken_at, replaced, unfinished, notes }) =>
+    paragraphs(
+      `Restored ${plain(home)} as it was at ${taken_at}.${replaced ? `\nWhat it held is in ${plain(replaced)}` : ''}`,
+      plain(notes.join('\n')),
+      presentUnfinished(unfinished),
+      'Spending since then is not counted. Under serve or the mesh, a schedule that has come due since then fires once.',
+    ),
   'body.start': (status) =>
     paragraphs(status.was_running && 'The mesh is running already.', presentStatus(status)),
   'body.datadog': ({ made, url }) =>

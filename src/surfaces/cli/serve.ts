@@ -1,6 +1,7 @@
 import { checkOwner } from '../../platform/home.ts';
 import { holdHome } from '../../platform/mesh-lock.ts';
 import { isMeshUp, recordServe } from '../../platform/mesh-record.ts';
+import { ORGAN_NAMES } from '../../protocol/catalog.ts';
 import { AutonomicError } from '../../protocol/errors.ts';
 import { openServed } from '../../wiring/embedded.ts';
 import { openFollowing } from '../../wiring/following.ts';
@@ -10,6 +11,9 @@ import { type HttpOptions, type HttpServer, listenHttp } from '../http/server.ts
 import type { Invocation } from './invocation.ts';
 import { onFirstSignal } from './signals.ts';
 import { inert, paint, table } from './text.ts';
+
+/** Body looks the home over, before any other organ takes up work in it. */
+const BODY_FIRST = [...new Set(['body' as const, ...ORGAN_NAMES])];
 
 function presentServer({ url, tokenSource, cwd }: HttpServer, { organ, mcpOnly }: HttpOptions): string {
   const facts = [
@@ -40,7 +44,9 @@ export async function serve(
   announce?: (url: string) => Promise<void>,
 ): Promise<void> {
   const { format, standalone, options } = invocation;
-  const resident = http.mcpOnly ? openGateway(invocation) : openServed(options, http.organ && [http.organ]);
+  const resident = http.mcpOnly
+    ? openGateway(invocation)
+    : openServed(options, http.organ ? [http.organ] : BODY_FIRST);
   const isWhole = !http.organ && !http.mcpOnly;
   const { home } = resident.host;
   checkOwner(home);
