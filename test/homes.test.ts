@@ -3,12 +3,13 @@ import { basename, join } from 'node:path';
 import { DatabaseSync } from '@photostructure/sqlite';
 import { expect, test } from 'vitest';
 import { STORES } from '../src/organs/body/core/home-layout.ts';
-import { HOMES, restoredProject } from './support/homes.ts';
-import { ROOT } from './support/project.ts';
+import { Outbox } from '../src/organs/nerves/outbox.ts';
+import { FULL_HOME, HOMES, restoredProject } from './support/homes.ts';
 
 // What a release stored keeps working. When this fails, mend the code: a fixture is never made again once released.
 
 const BEFORE_HEALING_AND_EYES = ['ef16a9a.tar.gz'];
+const rowsOf = (file, sql) => new DatabaseSync(file, { readOnly: true }).prepare(sql).all();
 const namesOf = (list) => list.map(({ name }) => name);
 
 test.for(HOMES.map((file) => [basename(file), file]))(
@@ -47,8 +48,7 @@ test.for(HOMES.map((file) => [basename(file), file]))(
     ]);
     // The charges and nerves' outbox are read as tables: a report covers only the last days, and the outbox needs a mesh.
     await app.call('heart.usage');
-    const rows = (store, sql) =>
-      new DatabaseSync(join(home, 'data', store), { readOnly: true }).prepare(sql).all();
+    const rows = (store, sql) => rowsOf(join(home, 'data', store), sql);
     expect(rows('heart/ledger.db', "SELECT nanos FROM charges WHERE workflow = 'finished'")).toEqual([
       { nanos: 2e7 },
     ]);
@@ -81,13 +81,14 @@ test.for(HOMES.map((file) => [basename(file), file]))(
   },
 );
 
-test('STORES in core/home-layout.ts has every store, at the format that its migrations reach', () => {
-  const sources = readdirSync(join(ROOT, 'src/organs'), { recursive: true })
-    .filter((path) => /(?<!\.test)\.ts$/.test(path))
-    .map((path) => [path.split('/')[0], readFileSync(join(ROOT, 'src/organs', path), 'utf8')]);
-  const declared = sources.flatMap(([organ, text]) => {
-    const [, list] = /const MIGRATIONS = \[\n([\s\S]*?)\n\];/.exec(text) ?? [];
-    return list ? `${organ} ${list.match(/^ {2}[`']/gm).length}` : [];
-  });
-  expect(STORES.map(({ path, format }) => `${path.split('/')[1]} ${format}`).sort()).toEqual(declared.sort());
+test('STORES in core/home-layout.ts has every store, at the format that its organ brings it to', async () => {
+  const { app, home, write } = await restoredProject(FULL_HOME);
+  new Outbox(join(home, 'data/nerves')).close();
+  write('../home/data/immune/osv-cache.db', '');
+  await app.call('heart.gc', { dry_run: true });
+  await app.call('brain.package_list');
+  const found = readdirSync(home, { recursive: true })
+    .filter((path) => path.endsWith('.db'))
+    .map((path) => [path, rowsOf(join(home, path), 'PRAGMA user_version')[0].user_version]);
+  expect(STORES.map(({ path, format }) => [path, format]).sort()).toEqual(found.sort());
 });
