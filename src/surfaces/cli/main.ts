@@ -113,7 +113,7 @@ function bind(command: Command, name: OperationName, operation: Operation): void
 }
 
 /** Every command but `hook` and the servers is derived from an operation. Only one that the words name is worked out in full. */
-function buildProgram(words: readonly string[], onError: (command: Command) => void): Command {
+export function buildProgram(words: readonly string[], onError: (command: Command) => void): Command {
   const { version, description } = manifest();
   const program = addFlags(
     new Command('autonomic').description(description).version(version).enablePositionalOptions(),
