@@ -21,6 +21,11 @@ async function online(files, records = [FLAW], options?) {
   return { ...place, osv, scan: (...words) => place.json('immune', 'scan', ...words) };
 }
 
+function withWrongChecksum(archive) {
+  archive[archive.indexOf('PK\x01\x02') + 16] ^= 1;
+  return archive;
+}
+
 describe('immune deps', () => {
   const deps = (place, ...words) => place.json('immune', 'deps', ...words);
 
@@ -260,6 +265,7 @@ describe('immune scan with an offline database', () => {
     ['missing', undefined, 'lacks'],
     ['empty', osvArchive([]), 'no records'],
     ['cut short', osvArchive([FLAW]).subarray(0, -30), 'Cannot read'],
+    ['damaged', withWrongChecksum(osvArchive([FLAW])), 'is damaged'],
     ['of other files', osvArchive([{ id: 7 }]), '7.json is not an OSV record'],
     ['vague', osvArchive([record('GHSA-9', 'left-pad', { fixed: 'soon' })]), 'GHSA-9 may affect'],
   ])('is unknown if the archive is %s', async (_, archive, said) => {

@@ -20,10 +20,19 @@ export function toJson(value: unknown): Json {
   return JSON.parse(JSON.stringify(value) ?? 'null');
 }
 
-/** `undefined` for text that is not JSON. */
+export function nestsDeeper(value: unknown, levels: number): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  return levels === 0 || Object.values(value).some((inner) => nestsDeeper(inner, levels - 1));
+}
+
+/** More than the 2 KB that a journal keeps in place can nest, and less than overflows the stack of what walks it. */
+const DEEPEST_JSON = 1100;
+
+/** `undefined` for text that is not JSON, or nests too deep to be of use. */
 export function parseJson(text: string): Json | undefined {
   try {
-    return JSON.parse(text);
+    const value = JSON.parse(text);
+    return text.length > 2 * DEEPEST_JSON && nestsDeeper(value, DEEPEST_JSON) ? undefined : value;
   } catch {
     return undefined;
   }

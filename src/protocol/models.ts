@@ -46,7 +46,7 @@ export type ModelReply = {
 
 /** A model that was only told the schema tends to wrap its answer in a code fence. */
 export function jsonIn(text: string): Json | undefined {
-  return [text, /```(?:json)?\s*\n([\s\S]*)```/.exec(text)?.[1] ?? '']
+  return [text, /```(?:json)?[^\S\n]*\n([\s\S]*)```/.exec(text)?.[1] ?? '']
     .map(parseJson)
     .find((value) => value !== undefined);
 }

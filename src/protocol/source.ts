@@ -1,18 +1,9 @@
-import {
-  isAlias,
-  isCollection,
-  isMap,
-  isNode,
-  isScalar,
-  isSeq,
-  LineCounter,
-  type Node,
-  parseDocument,
-} from 'yaml';
+import { isAlias, isCollection, isMap, isNode, isScalar, isSeq, LineCounter, type Node } from 'yaml';
 import type { Problem } from './errors.ts';
 import { isObject, type Json } from './json.ts';
 import type { Path } from './validation.ts';
 import { LIMITS } from './workflow.ts';
+import { parseYaml } from './yaml.ts';
 
 const BARE_SCHEDULE = /(?<=\b(?:schedule|cron): {1,9})[*@](?:[\w*/ ?-]|,(?! )){0,200}/;
 
@@ -107,7 +98,7 @@ function convert(root: unknown, onDouble: (key: string, at: Node, first: Node) =
 /** Reads YAML, and so JSON too, and remembers where everything stood. */
 export function parseSource(text: string, file: string): Source {
   const lineCounter = new LineCounter();
-  const document = parseDocument(text, { lineCounter, uniqueKeys: false, prettyErrors: false });
+  const document = parseYaml(text, { uniqueKeys: false }, lineCounter);
   const at = (offset = 0): Position => {
     const { line, col } = lineCounter.linePos(offset);
     return { line, column: col };
@@ -128,13 +119,10 @@ export function parseSource(text: string, file: string): Source {
     return at(offset);
   }
 
-  const problems: Problem[] = document.errors.slice(0, 20).map(({ code, message, pos }) => ({
+  const problems: Problem[] = document.errors.slice(0, 20).map(({ message, pos }) => ({
     file,
     ...at(pos[0]),
-    message:
-      code === 'MULTIPLE_DOCS'
-        ? 'a file holds one definition, but a second YAML document starts here'
-        : message,
+    message,
     ...(text.slice(text.lastIndexOf('\n', pos[0]), pos[0] + 3).includes('${{') && {
       hint: 'Put quotes around a value that holds ${{ }}.',
     }),

@@ -40,7 +40,7 @@ export function snapshotIn(png: Buffer, name: string): Snapshot | undefined {
   const content = contentOf(png, SNAPSHOT_CHUNK);
   if (!content) return undefined;
   const stored = parseJson(inflateSync(content, { maxOutputLength: LARGEST_SNAPSHOT }).toString());
-  if (isObject(stored) && Number(stored.version) > 1) {
+  if (isObject(stored) && typeof stored.version === 'number' && stored.version > 1) {
     throw new AutonomicError('newer_format', `${name} was captured by a later version of Autonomic`, {
       hint: 'Upgrade Autonomic.',
     });

@@ -330,3 +330,10 @@ describe('an object that is loaded again', () => {
     expect((await loadBundle(parent, place.cwd, host))[0].nodes[0].id).toBe('b');
   });
 });
+
+test.each([
+  ['- '.repeat(20_000), /^w.yaml:1:\d+: nested more than 64 levels deep$/],
+  ['nodes: {a: {type: {toString: 1}}}', /nodes\.a\.type: /],
+])('names the place of what cannot be walked or printed (%#)', async (text, problem) => {
+  expect(await problems(text)).toEqual([expect.stringMatching(problem)]);
+});

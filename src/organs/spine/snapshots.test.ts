@@ -77,6 +77,17 @@ describe('a snapshot', () => {
   const decided = (file) =>
     file.journal.find(({ entry }) => entry.fact.type === 'approval.decided').entry.fact;
 
+  test('does not verify with a journal that no run could leave, even under new hashes', async () => {
+    const { place, app, id } = await shipped();
+    const file = await app.call('spine.export', { run: id });
+    file.journal[0].entry.decisions = [{}];
+    rechain(file);
+    expect(await app.call('spine.verify', { run: place.write('run.json', reseal(file)) })).toMatchObject({
+      ok: false,
+      problems: [`the journal of ${id} is not one that a run could have left`],
+    });
+  });
+
   test.each([
     ['the approver', (file) => Object.assign(decided(file), { by: 'someone' })],
     [

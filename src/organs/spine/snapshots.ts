@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { readText } from '../../platform/files.ts';
-import { AutonomicError } from '../../protocol/errors.ts';
+import { AutonomicError, failureOf } from '../../protocol/errors.ts';
 import {
   canonical,
   isObject,
@@ -88,7 +88,7 @@ function readSnapshot(file: string): Exhibit[] {
       },
     );
   }
-  if (Number(found.version) > SNAPSHOT.version) {
+  if (typeof found.version === 'number' && found.version > SNAPSHOT.version) {
     throw new AutonomicError(
       'newer_format',
       `${file} has format ${found.version}, and this version of Autonomic reads up to ${SNAPSHOT.version}`,
@@ -140,12 +140,20 @@ export async function audit(
     const altered = alterations(exhibit.record);
     problems.push(...exhibit.problems, ...altered.slice(0, 20));
     if (altered.length > 0) continue;
-    const entries = entriesOf(exhibit.record);
-    const lostAt = erasedAt(exhibit.record);
-    if (also && lostAt) throw erasedError(exhibit.record.id, lostAt, 'replayed');
-    problems.push(...[also?.(entries) ?? []].flat());
-    const run = restore(entries);
-    problems.push(...contradictions(exhibit, run));
+    let run: RunState;
+    try {
+      const entries = entriesOf(exhibit.record);
+      const lostAt = erasedAt(exhibit.record);
+      if (also && lostAt) throw erasedError(exhibit.record.id, lostAt, 'replayed');
+      problems.push(...[also?.(entries) ?? []].flat());
+      run = restore(entries);
+      problems.push(...contradictions(exhibit, run));
+    } catch (error) {
+      // Anyone can hash, so a file's chain may be whole and hold anything.
+      if (!isFile || failureOf(error).code !== 'internal') throw error;
+      problems.push(`the journal of ${exhibit.record.id} is not one that a run could have left`);
+      continue;
+    }
     for (const child of isFile ? [] : allChildren(run)) {
       if (await journal.row(child)) exhibits.push(await stored(child));
       else if (run.status) problems.push(`the child run ${child} is missing`);

@@ -6,6 +6,7 @@ const ended = { stdout: 'Exit code 1', stderr: '', interrupted: false };
 test.each([
   [{ tool_response: ended }, 0],
   [{ error: 'Exit code 3\n\nfailed' }, 3],
+  [{ error: { toString: 1 } }, undefined],
   [{ error: 'The command timed out' }, undefined],
   [{ tool_response: { ...ended, interrupted: true } }, undefined],
   [{ tool_response: { ...ended, backgroundTaskId: 'b1' } }, undefined],

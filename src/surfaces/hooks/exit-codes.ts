@@ -2,6 +2,8 @@ import { isObject, type JsonObject, parseJson, valueAt } from '../../protocol/js
 
 // A recipe is a command that really exited 0, so whatever is in doubt gives no code.
 
+const textOf = (value: unknown): string => (typeof value === 'string' ? value : '');
+
 /** Cursor, and our plugin for OpenCode. */
 export function statedExitCode({ tool_output: output }: JsonObject): number | undefined {
   const code = valueAt(typeof output === 'string' ? parseJson(output) : output, ['exitCode']);
@@ -10,7 +12,7 @@ export function statedExitCode({ tool_output: output }: JsonObject): number | un
 
 /** Claude Code has an event for each outcome. It counts some failures, such as grep's, as successes, and marks them. */
 export function claudeExitCode({ error, tool_input, tool_response: result }: JsonObject): number | undefined {
-  const [, failure] = /^Exit code (\d+)/.exec(String(error)) ?? [];
+  const [, failure] = /^Exit code (\d+)/.exec(textOf(error)) ?? [];
   if (failure) return Number(failure);
   if (!isObject(result) || result.interrupted !== false) return undefined;
   const isUnfinished = result.backgroundTaskId || valueAt(tool_input, ['run_in_background']);
@@ -23,7 +25,7 @@ const GEMINI_ENDING =
 const ENDING_LENGTH = 1000;
 
 export function geminiExitCode({ tool_response: result }: JsonObject): number | undefined {
-  const text = String(valueAt(result, ['llmContent']));
+  const text = textOf(valueAt(result, ['llmContent']));
   const ending =
     /^(<untrusted_context.*\n)?Output: /.test(text) && GEMINI_ENDING.exec(text.slice(-ENDING_LENGTH));
   return !ending || ending[2] || valueAt(result, ['error']) ? undefined : Number(ending[1] ?? 0);

@@ -1,13 +1,10 @@
-import { type Json, parseJson } from '../../../protocol/json.ts';
+import { type Json, nestsDeeper, parseJson } from '../../../protocol/json.ts';
 
 export const DEEPEST = 100;
 
 const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
 
-export function nestsTooDeep(value: unknown, depthLeft = DEEPEST): boolean {
-  if (typeof value !== 'object' || value === null) return false;
-  return depthLeft === 0 || Object.values(value).some((inner) => nestsTooDeep(inner, depthLeft - 1));
-}
+export const nestsTooDeep = (value: unknown): boolean => nestsDeeper(value, DEEPEST);
 
 /** The list or object that a text holds as JSON, if it does. An id too long for a number becomes text. */
 export function readData(text: string): Json | undefined {

@@ -1,6 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { inflateRawSync } from 'node:zlib';
+import { crc32, inflateRawSync } from 'node:zlib';
 import yauzl from 'yauzl';
 import { errorCode } from '../../../platform/files.ts';
 import { messageOf } from '../../../protocol/errors.ts';
@@ -26,6 +26,8 @@ async function* recordsIn(file: string): AsyncIterable<Advisory> {
     const content = entry.isCompressed()
       ? inflateRawSync(stored, { maxOutputLength: MAX_RECORD_BYTES })
       : stored;
+    // A changed byte may leave a valid record, about another package or version.
+    if (crc32(content) !== entry.crc32) throw new Error(`${entry.fileName} is damaged`);
     const { data } = advisory.safeParse(parseJson(content.toString()));
     if (!data) throw new Error(`${entry.fileName} is not an OSV record`);
     isEmpty = false;

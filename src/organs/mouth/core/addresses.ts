@@ -40,7 +40,7 @@ export function addressOf({ channel, to }: Request<'mouth.send'>): string {
     );
     return `${owner}/${repo}#${issue_number}`;
   }
-  const given = typeof to === 'string' ? to.split(/ *[,;] */) : [to].flat();
+  const given = typeof to === 'string' ? to.split(/(?<! ) *[,;] */) : [to].flat();
   const all = [...new Set(given.map((each) => checked(emailAddress, each)))];
   if (all.length > 0 && all.length <= MOST_RECIPIENTS) return all.join(', ');
   throw invalid(to, `must have from 1 to ${MOST_RECIPIENTS} addresses`);

@@ -18,6 +18,7 @@ export interface Scene {
   refusedWrite?: RegExp;
 }
 
+const [LONGEST_PATH, MOST_PATHS_IN_A_LINE] = [4096, 50];
 const READ_ONLY = /read-only file system|EROFS/i;
 const UNREACHABLE = /no such file|ENOENT|permission denied|EACCES|refused|not permitted|EPERM/i;
 const PINNED = /resource busy|EBUSY|not permitted|EPERM/i;
@@ -111,7 +112,11 @@ function fileRefusals(evidence: string, scene: Scene): Refusal[] {
     .filter((line) => [READ_ONLY, UNREACHABLE, PINNED].some((sign) => sign.test(line)));
   return complaints.flatMap((line) => {
     // A line tends to begin with the program's path, and to end with the one that was refused.
-    const paths = (line.match(/[^\s'"`‘’:,()]*[/.][^\s'"`‘’:,()]+/g) ?? []).reverse();
+    const paths = line
+      .split(/[\s'"`‘’:,()]/)
+      .filter((word) => word.length <= LONGEST_PATH && /[/.]./.test(word))
+      .slice(-MOST_PATHS_IN_A_LINE)
+      .reverse();
     const refusals = paths.map((path) =>
       pathRefusal(resolve(job.cwd, path.replace(/^~(?=\/)/, user)), line, scene),
     );

@@ -101,7 +101,9 @@ function collectReferences(part: unknown, bound: readonly unknown[], found: Refe
 }
 
 function broken(what: string, source: string, error: unknown): AutonomicError {
-  const cause = (error as { summary?: string }).summary ?? messageOf(error);
+  const said = (error as { summary?: string }).summary ?? messageOf(error);
+  // The parser limits brackets, but not a run of signs.
+  const cause = said.startsWith('Maximum call stack') ? 'it nests too deep' : said;
   return new AutonomicError('expression', `${what} \`${source.trim().slice(0, 200)}\`: ${cause}`);
 }
 

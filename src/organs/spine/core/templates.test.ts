@@ -66,3 +66,11 @@ test('a plain reference, which skips the parser, gives what CEL gives', () => {
   for (const source of paths.flatMap((path) => [`inputs.${path}`, `nodes.${path}`, `item.${path}`]))
     for (const seen of scopes) expect(outcome(source, seen), source).toBe(outcome(`(${source})`, seen));
 });
+
+test('a long run of signs nests too deep', () => {
+  expect(() => holds(`${'!'.repeat(50_000)}true`, scope)).toThrow('it nests too deep');
+});
+
+test('an unclosed string of a great many escaped quotes is refused', () => {
+  expect(() => render(`\${{ "${'\\"'.repeat(300_000)}`, scope)).toThrow('is never closed');
+});

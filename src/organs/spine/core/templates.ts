@@ -4,8 +4,8 @@ import { evaluate, type Scope } from './expressions.ts';
 
 const OPEN = '${{';
 
-/** A CEL string, or a brace. */
-const TOKEN = /"""[\s\S]*?"""|'''[\s\S]*?'''|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|[{}]/g;
+/** A CEL string, or a brace. An escaped quote opens no string, or each in an unclosed one would be tried anew. */
+const TOKEN = /\\["']|"""[\s\S]*?"""|'''[\s\S]*?'''|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|[{}]/g;
 
 /** Where the expression that starts at `from` ends: a `}}` inside a string or a map does not close it. */
 function closeOf(text: string, from: number): number {

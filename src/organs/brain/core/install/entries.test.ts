@@ -4,6 +4,7 @@ import { parse as parseToml } from 'smol-toml';
 import { describe, expect, test } from 'vitest';
 import { editorsOf } from './editors.ts';
 import { revise } from './entries.ts';
+import { JsonSettings } from './json-settings.ts';
 
 const HERE = { node: '/opt/node', script: '/opt/autonomic/dist/autonomic.cjs', home: '/srv/brain' };
 const MOVED = { node: "/Jo's tools/node", script: '/new place/dist/autonomic.cjs' };
@@ -184,4 +185,10 @@ test.each([
 test('an uninstall leaves what only shares our name', () => {
   const text = '{"mcpServers": {"agent-brain": {"command": "other"}}}';
   expect([uninstall('gemini', { text }), uninstall('plugin', { text })]).toEqual([text, text]);
+});
+
+test('settings that nest too deep are refused at their place', () => {
+  expect(() => new JsonSettings('mcp.json', '['.repeat(20_000), {})).toThrow(
+    'mcp.json:1:101: It nests more than 100',
+  );
 });

@@ -1,6 +1,15 @@
-import { getNodeValue, type Node, type ParseError, parseTree, printParseErrorCode } from 'jsonc-parser';
+import {
+  getNodeValue,
+  type JSONVisitor,
+  type Node,
+  type ParseError,
+  parseTree,
+  printParseErrorCode,
+  visit,
+} from 'jsonc-parser';
 import type { AutonomicError } from '../../../../protocol/errors.ts';
 import type { Json } from '../../../../protocol/json.ts';
+import { DEEPEST } from '../data.ts';
 import {
   appendBlock,
   cutBlock,
@@ -86,6 +95,11 @@ export class JsonSettings implements Settings {
   }
 
   #read(text: string): void {
+    const limitDepth: JSONVisitor['onArrayBegin'] = (offset, _length, _line, _column, path) => {
+      if (path().length >= DEEPEST)
+        throw faultAt(this.#file, text, offset, `It nests more than ${DEEPEST} levels deep`);
+    };
+    visit(text, { onArrayBegin: limitDepth, onObjectBegin: limitDepth });
     const errors: ParseError[] = [];
     this.#root = parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
     this.#text = text;

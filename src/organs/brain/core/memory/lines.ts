@@ -45,7 +45,7 @@ const line = z.strictObject({
 });
 export type Line = z.output<typeof line> & { number: number };
 
-const isNumeral = (value: Json): boolean => /^\d+(\.\d+)?$/.test(`${value}`);
+const isNumeral = (value: Json): boolean => typeof value !== 'object' && /^\d+(\.\d+)?$/.test(`${value}`);
 const lower = (value: Json): Json => (typeof value === 'string' ? value.trim().toLowerCase() : value);
 
 /** Other ways to write a value, as scripts and spreadsheets do. */

@@ -25,6 +25,8 @@ export interface Contents {
 }
 
 const MAX_HOPS = 16;
+/** No system makes a longer link. */
+const LONGEST_TARGET = 4096;
 
 export function tooLarge(what: string): AutonomicError {
   return new AutonomicError('invalid_package', `The package is too large: ${what}`, {
@@ -57,6 +59,7 @@ export function follow(path: string, links: ReadonlyMap<string, string>): string
     const target = links.get(next);
     if (next === '..' || target?.startsWith('/') || (target !== undefined && ++hops > MAX_HOPS))
       return undefined;
+    if (next.split('/').length > LIMITS.depth || (target?.length ?? 0) > LONGEST_TARGET) return undefined;
     if (target === undefined) reached = next;
     else ahead.push(...target.split('/').reverse());
   }

@@ -63,3 +63,8 @@ test('a link is judged by every step of its way, and rewritten to go straight', 
   ]);
   expect(Object.fromEntries(links)).toEqual({ deep: 'a/b', 'a/near.md': 'b/c.md' });
 });
+
+test('a manifest that nests too deep is refused, and a link that is too long is left out', () => {
+  expect(() => roots('['.repeat(15_000))).toThrow('nested more than 64 levels deep');
+  expect(contentsOf([entry('a.md'), entry('b', 'c/'.repeat(200_000), 'link')]).links.size).toBe(0);
+});

@@ -1,8 +1,9 @@
-import { isMap, isScalar, LineCounter, parseDocument } from 'yaml';
+import { isMap, isScalar, LineCounter } from 'yaml';
 import * as z from 'zod';
 import { AutonomicError, messageOf, type Problem, refusal } from '../../../../protocol/errors.ts';
 import { isWithin } from '../../../../protocol/paths.ts';
 import { check, type Path } from '../../../../protocol/validation.ts';
+import { parseYaml } from '../../../../protocol/yaml.ts';
 import { type Contents, follow } from './contents.ts';
 
 const MANIFEST = /^\.?agent-brain\.ya?ml$/i;
@@ -18,7 +19,7 @@ function refuse(problems: Problem[]): never {
 function namedRoots(file: string, bytes: Uint8Array, resolve: (root: string) => string): string[] {
   if (bytes.length > MAX_BYTES) refuse([{ file, message: `it has more than ${MAX_BYTES} bytes` }]);
   const lineCounter = new LineCounter();
-  const document = parseDocument(new TextDecoder().decode(bytes), { lineCounter, prettyErrors: false });
+  const document = parseYaml(new TextDecoder().decode(bytes), {}, lineCounter);
   const problem = (offset: number, message: string, path: Path = []): Problem => ({
     file,
     line: lineCounter.linePos(offset).line,

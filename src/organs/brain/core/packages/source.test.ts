@@ -17,6 +17,7 @@ test.each([
 test.each([
   ['--upload-pack=touch', 'no address'],
   ['ext::sh -c id', 'no address'],
+  ['git+://example.com/tools', 'no address'],
   ['fd::3', 'no address'],
   ['-oProxyCommand=id:tools', 'no address'],
   ['example.com:-u', 'no address'],

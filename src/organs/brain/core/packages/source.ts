@@ -36,10 +36,11 @@ export function remoteOf(text: string): Remote {
   if (repository) throw unusable('is a page of a repository', `Did you mean: ${repository} --ref ${ref}`);
   if (GITHUB.test(text)) return { url: text.replace(GITHUB, 'https://github.com/$1.git') };
   if (!text.includes('://') && SCP_LIKE.test(text)) return { url: text };
-  if (!/^[\w+]+:\/\/[^\s\p{Cc}]+$/u.test(text) || !URL.canParse(text))
+  const address = text.replace(/^git\+/, '');
+  if (!/^[\w+]+:\/\/[^\s\p{Cc}]+$/u.test(text) || !URL.canParse(address))
     throw unusable('is no folder here, and no address of a repository');
 
-  const url = new URL(text.replace(/^git\+/, ''));
+  const url = new URL(address);
   const transport = url.protocol.slice(0, -1);
   if (!TRANSPORTS.includes(transport)) throw unusable(`must start with one of ${TRANSPORTS.join(', ')}`);
   if (url.search || url.hash) throw unusable('cannot have a ? or a # in it');

@@ -1,4 +1,4 @@
-import { parseDocument } from 'yaml';
+import { parseYaml } from '../../../../protocol/yaml.ts';
 
 export interface Document {
   /** Each field as it was written. Keys are in lower case, without `-` and `_`. */
@@ -31,7 +31,7 @@ export function oneLine(text: string): string {
 /** A field as prose, in which `#` and `:` are just characters. */
 export function proseOf(field = ''): string {
   if (!/^["'>|]/.test(field)) return oneLine(field);
-  const { errors, contents } = parseDocument(field, { schema: 'failsafe' });
+  const { errors, contents } = parseYaml(field, { schema: 'failsafe' });
   const value = errors.length === 0 ? contents?.toJSON() : undefined;
   return oneLine(typeof value === 'string' ? value : field.replace(/^(["'])([\s\S]*)\1$/, '$2'));
 }

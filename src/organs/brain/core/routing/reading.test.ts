@@ -100,3 +100,8 @@ test('a recipe does real work, and its exit code is its own', () => {
   ];
   expect([...recipes, ...others].filter(couldBeRecipe)).toEqual(recipes);
 });
+
+test('reads a description that is followed by a great many blank lines', () => {
+  const [{ text }] = readSkill(`---\ndescription: "Ships"\nx${'\n'.repeat(300_000)}y\n---\n`);
+  expect(text).toContain('Ships');
+});

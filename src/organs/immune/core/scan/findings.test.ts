@@ -99,6 +99,7 @@ describe('findings', () => {
       'high',
       8.7,
     ],
+    [{ severity: [{ score: '__proto__' }, { score: NETWORK_TAKEOVER }] }, 'critical', 9.8],
     [{ severity: [{ score: 'AV:N/AC:L/Au:N/C:N/I:N/A:P' }] }, 'medium', 5],
     [
       { severity: [{ score: 'CVSS:3.1/AV:N' }], database_specific: { severity: 'MODERATE' } },

@@ -5,8 +5,11 @@ import { type Advisory, namesOf, partsAbout } from './advisory.ts';
 /** The lowest CVSS score of each severity. */
 export const FLOORS: Partial<Record<Severity, number>> = { critical: 9, high: 7, medium: 4, low: 0 };
 
+/** The calculator throws or prints on what has another shape. */
+const VECTOR = /^\(?(CVSS:\d\.\d\/)?([a-z]{1,3}:[a-z]{1,5}\b\/?){1,40}\)?$/i;
+
 function baseScore(text: string): number[] {
-  const vector = cvss.fromVector(text);
+  const vector = VECTOR.test(text.trim()) ? cvss.fromVector(text) : undefined;
   if (!vector?.isBaseFullyDefined()) return [];
   const { baseMetricsOnly, base } = vector.calculateScores();
   return [baseMetricsOnly ?? base];

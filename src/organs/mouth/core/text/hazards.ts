@@ -8,9 +8,9 @@ const MOST_MENTIONS = 5;
 const MENTION = /(?<![a-z\d])@([a-z\d][\w-]*\/?)/gi;
 
 const SHELL_LANGUAGES = /^(sh|bash|zsh|ksh|fish|shell|shell-?(session|script)|console|terminal)$/i;
-/** A program and at least one word, which tells a command from a name or an expression. */
-const COMMAND = /^\s*(\$ )?([A-Z_]+=\S* |[({] ?)*[a-z./][\w./-]* /m;
-const PROMPT = /^\s*\$ /gm;
+/** A program and at least one word, which tells a command from a name or an expression. An indent spans no lines. */
+const COMMAND = /^[^\S\n\r\u2028\u2029]*(\$ )?([A-Z_]+=\S* |[({] ?)*[a-z./][\w./-]* /m;
+const PROMPT = /^[^\S\n\r\u2028\u2029]*\$ /gm;
 
 /** A sample has placeholders, and is no worse for being what a developer does on purpose every week. */
 const HARMLESS_IN_A_SAMPLE = new Set([

@@ -4,7 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { partsFor } from '../letter.ts';
 import { HTML, MARKDOWN, SLACK } from './dialects.ts';
 import { fit } from './fit.ts';
-import { silenceMentions } from './hazards.ts';
+import { shellIn, silenceMentions } from './hazards.ts';
 import { parse } from './parse.ts';
 import { everyNode } from './tree.ts';
 
@@ -128,4 +128,9 @@ test.each([
   const { nodes } = parse(text);
   expect(silenceMentions([...everyNode(nodes)].filter(({ kind }) => kind === 'text'))).toEqual(silenced);
   for (const name of silenced) expect(fit(MARKDOWN, nodes, Infinity).join()).not.toContain(name);
+});
+
+test('finds a command after a great many blank lines', () => {
+  const [fence] = parse(`\`\`\`\n${'\n'.repeat(300_000)}#\n  $ ls -l\n\`\`\``).nodes;
+  expect(shellIn(fence).trim()).toBe('#\nls -l');
 });

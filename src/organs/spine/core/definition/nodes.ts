@@ -36,7 +36,7 @@ function kindOf(raw: JsonObject, report: Report): NodeKind | undefined {
   const { type } = raw;
   if (typeof type !== 'string' || !TYPES.includes(type)) {
     const message = type === undefined ? 'is required' : `unknown type ${JSON.stringify(type)}`;
-    return void report(['type'], message, suggest(String(type ?? ''), TYPES));
+    return void report(['type'], message, suggest(typeof type === 'string' ? type : '', TYPES));
   }
   if (type !== 'tool') return type as NodeKind;
   const [key, second] = TOOL_KEYS.filter((candidate) => candidate in raw);

@@ -1,23 +1,22 @@
-import { Composer, type CST, Lexer, Parser } from 'yaml';
+import { Composer, type CST, Parser } from 'yaml';
+import { syntaxOf } from '../../../../../protocol/yaml.ts';
 import { lineAt, Unreadable } from './entry.ts';
 
 /** About 10 MB of lockfile. The parser needs some 300 bytes for each. */
 const MAX_TOKENS = 3_000_000;
 const MAX_DEPTH = 100;
 
-/** The library's own driver sets no limits, and deep nesting makes it end the process. */
-function* syntaxOf(text: string): Iterable<CST.Token> {
+function limitedSyntaxOf(text: string): Iterable<CST.Token> {
   const parser = new Parser();
   let tokens = 0;
-  for (const token of new Lexer().lex(text)) {
-    yield* parser.next(token);
+  return syntaxOf(text, parser, (token) => {
     if (++tokens > MAX_TOKENS) throw new Unreadable(`it has more than ${MAX_TOKENS} tokens of YAML`);
     // No package manager writes one, and resolving them takes quadratic time.
     if (token.startsWith('*')) throw new Unreadable('it has a YAML alias', lineAt(text, parser.offset));
     if (parser.stack.length > MAX_DEPTH)
       throw new Unreadable(`it is nested more than ${MAX_DEPTH} levels deep`, lineAt(text, parser.offset));
-  }
-  yield* parser.end();
+    return true;
+  });
 }
 
 /** Every document of the file, with all scalars as text: the version 1.10 is not the number 1.1. */
@@ -31,7 +30,7 @@ export function* yamlDocuments(text: string): Iterable<unknown> {
     throw first;
   }
   let isEmpty = true;
-  for (const syntax of syntaxOf(text)) {
+  for (const syntax of limitedSyntaxOf(text)) {
     if (syntax.type === 'error') refuse(syntax, 'unexpected token');
     if (syntax.type !== 'document') continue;
     // Left to itself, it collects every error, with a stack trace for each.
