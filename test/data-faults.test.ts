@@ -51,11 +51,14 @@ test.for(Object.entries(HARMS))('a store with %s is named, and left as it is', a
 
 test('doctor finds one damaged page in any store, and each newer file', async () => {
   const place = await restoredProject(FULL_HOME);
+  // The fixture's own names a model and a mail server, which doctor would call.
+  place.write('../home/config.toml', '');
   const middle = (bytes) => Math.floor(bytes.length / PAGE / 2) * PAGE;
   const files = [
     ...[...Object.keys(USES), 'nerves/outbox.db'].map((store) =>
       harm(place.home, store, (bytes) => bytes.fill(65, middle(bytes), middle(bytes) + PAGE)),
     ),
+    place.write('../home/data/immune/osv-cache.db', ''),
     ...['heart/upkeep.json', 'brain/upstream/greeter.json', 'brain/installs.json'].map((path) =>
       place.write(`../home/data/${path}`, { version: 99 }),
     ),

@@ -43,6 +43,8 @@ export function createOrgan(host: Host): Organ<'body'> {
       'body.datadog': async (_, { signal }) => (await import('./datadog.ts')).setUpDatadog(host, signal),
       async 'body.start'({ foreground }, context) {
         if (foreground) throw new AutonomicError('invalid_input', 'foreground: is only for the command line');
+        // Body will look too, but only its log would tell of damage.
+        checkDataOpens(host);
         const wasRunning = await startMesh(host, signalOf(context));
         return { ...(await meshStatus(home)), was_running: wasRunning };
       },

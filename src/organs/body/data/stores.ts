@@ -52,6 +52,8 @@ const atRest = (file: string): URL => new URL('?immutable=1', pathToFileURL(file
 
 /** It sees the store as it is at this moment, until it is closed, and holds up no writer. */
 export function openReader(store: StoreFile): DatabaseSyncInstance {
+  // SQLite would take it for a new database.
+  if (statSync(store.file).size === 0) throw damagedDatabase(store.file, 'it is empty');
   try {
     return beginReading(store, store.file);
   } catch (error) {
