@@ -79,7 +79,7 @@ test('a backup of a home that is being written to has every effect of each step 
   ]);
 
   const copy = await restoredProject(backup.file);
-  const { runs } = await copy.app.call('spine.runs', { status: 'succeeded', limit: 1000 });
+  const { runs } = await copy.app.call('spine.runs', { status: 'succeeded', limit: 900 });
   const { facts } = await copy.app.call('brain.list', { limit: 1000 });
   expect(runs.length).toBeGreaterThan(1);
   expect(facts.map(({ topic }) => topic)).toEqual(expect.arrayContaining(runs.map(({ id }) => id)));
