@@ -12,7 +12,7 @@ if (sandboxed) console.log('Sandboxes do not nest, so the system tests under tes
 class LongestFirst extends BaseSequencer {
   override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
     const isLong = ({ moduleId }: TestSpecification): number =>
-      Number(/(chaos|kills|contract)\.test/.test(moduleId));
+      Number(/(chaos|cluster|kills|contract)\.test/.test(moduleId));
     return (await super.sort(files)).sort((a, b) => isLong(b) - isLong(a));
   }
 }

@@ -2,12 +2,12 @@
 // Usage: npm run bench. The tables go to stdout and progress to stderr.
 
 import { execFile } from 'node:child_process';
-import { chmodSync, mkdtempSync } from 'node:fs';
+import { mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { hardware, here, installPeers, scratchFolder } from './support.mjs';
 import { appendAndFsyncMs } from './workflows/floor.mjs';
-import { findPostgres, startPostgres } from './workflows/postgres.mjs';
+import { startPostgres } from './workflows/postgres.mjs';
 import { report } from './workflows/report.mjs';
 
 /** @typedef {import('./workflows/report.mjs').Sample} Sample */
@@ -30,19 +30,10 @@ async function sample({ script, store }, shape) {
   return { shape, processMs, ...JSON.parse(stdout.slice(stdout.lastIndexOf('\n'))) };
 }
 
-const programs = findPostgres();
-if (!programs) {
-  console.error(
-    'DBOS needs a PostgreSQL server, and neither pg_config nor /usr/lib/postgresql leads to one.',
-  );
-  console.error('On Debian and Ubuntu: sudo apt-get install postgresql');
-  process.exit(2);
-}
 installPeers('peers');
 
 const scratch = scratchFolder();
-chmodSync(scratch, 0o711);
-const postgres = await startPostgres(programs, join(scratch, 'postgres'));
+const postgres = await startPostgres(join(scratch, 'postgres'));
 process.prependListener('exit', postgres.stop);
 
 /** @type {() => string} */
@@ -52,7 +43,7 @@ const ours = { name: 'Autonomic', script: 'workflows/autonomic.mjs', store: fold
 /** @type {Subject[]} */
 const peers = [
   { name: 'LangGraph JS', script: 'peers/langgraph.mjs', store: folder(), samples: [] },
-  { name: 'DBOS', script: 'peers/dbos.mjs', store: postgres.url, samples: [] },
+  { name: 'DBOS', script: 'peers/dbos.mjs', store: postgres.create('dbos'), samples: [] },
 ];
 const subjects = [ours, ...peers];
 

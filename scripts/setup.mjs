@@ -27,6 +27,8 @@ const TEST_PROGRAMS = {
   'chromium-headless-shell': 'chromium-headless-shell',
   curl: 'curl',
   go: 'golang-go',
+  openssl: 'openssl',
+  pg_ctlcluster: 'postgresql',
   strace: 'strace',
 };
 

@@ -3,16 +3,27 @@ import { fakeModel } from './support/fake-models.ts';
 import { KEYWORDS_ONLY } from './support/memory.ts';
 import { meshProject } from './support/mesh.ts';
 import { approval, call, gate, sh } from './support/nodes.ts';
+import { ON_POSTGRES, usePostgres } from './support/postgres.ts';
 import { statuses, until } from './support/project.ts';
 import { HELD, WIRINGS } from './support/served.ts';
 
-// One behaviour in two wirings: each test runs against `autonomic serve` and against the mesh.
+// One behaviour in two wirings: each test runs against `autonomic serve` and against the mesh, and on PostgreSQL.
 
 const SECRET = 'the-deploy-key-4f9a';
 
-describe.each(Object.keys(WIRINGS))('%s', (wiring) => {
+const postgres = usePostgres();
+
+describe.each([
+  ['embedded', 'SQLite'],
+  ['mesh', 'SQLite'],
+  ['embedded', 'PostgreSQL'],
+])('%s, %s', (wiring, database) => {
   async function system(files = {}, config = '') {
-    const place = meshProject(files, { config, env: { DEPLOY_KEY: SECRET } });
+    const url = database === 'PostgreSQL' ? postgres.database() : '';
+    const place = meshProject(files, {
+      config: config + (url && `\n${ON_POSTGRES}`),
+      env: { DEPLOY_KEY: SECRET, DATABASE_URL: url },
+    });
     let up = await WIRINGS[wiring](place);
     const ask = async (name, input?) => (await up.api.call(name, input)).body;
     const runs = async () => (await ask('spine.runs')).runs;

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { MIGRATIONS } from '../src/organs/spine/journal/migrations.ts';
+import { JOURNAL } from '../src/organs/spine/journal/sql/schema.ts';
 import { Database } from '../src/platform/database.ts';
 import { fakeModel } from './support/fake-models.ts';
 import { memory } from './support/memory.ts';
@@ -111,7 +111,7 @@ test('a recalled fact that is merely missing from the journal is damage', async 
   const { store, run, call, home } = await withModel();
   await store('Deploy as Zyxwarth');
   const { id } = await run({ a: ask() });
-  const journal = new Database(join(home, 'data/spine/journal.db'), MIGRATIONS);
+  const journal = new Database(join(home, 'data/spine/journal.db'), JOURNAL.sqlite);
   journal.run("DELETE FROM payloads WHERE body LIKE '%Zyxwarth%'");
   journal.close();
   expect((await call('spine.verify', { run: id })).ok).toBe(false);

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { MIGRATIONS } from '../src/organs/spine/journal/migrations.ts';
+import { JOURNAL } from '../src/organs/spine/journal/sql/schema.ts';
 import { Database } from '../src/platform/database.ts';
 import { buttonsOf, textOf } from './support/fake-slack.ts';
 import { until } from './support/project.ts';
@@ -31,7 +31,7 @@ function progressOf({ home }) {
   const sql = `SELECT (SELECT count(*) FROM entries WHERE body ->> '$.fact.type' = 'step.finished') AS steps,
                       (SELECT count(*) FROM runs WHERE parent IS NULL AND ended_at IS NOT NULL) AS ended`;
   return () => {
-    if (existsSync(file)) db ??= new Database(file, MIGRATIONS);
+    if (existsSync(file)) db ??= new Database(file, JOURNAL.sqlite);
     return db?.get(sql) ?? { steps: 0, ended: 0 };
   };
 }

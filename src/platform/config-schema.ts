@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { capKeys } from '../protocol/budgets.ts';
 import { healingSettings } from '../protocol/chat-agents.ts';
+import { workerName } from '../protocol/cluster.ts';
 import { TIERS, thresholdSettings } from '../protocol/homeostasis.ts';
 import { LOOPBACK } from '../protocol/hosts.ts';
 import { policySettings } from '../protocol/immune.ts';
@@ -70,8 +71,9 @@ const models = z.record(z.string(), model).superRefine((all, context) => {
   }
 });
 
-export const configSchema = z.strictObject({
+const tables = z.strictObject({
   models: models.default({}),
+  database: table({ url: text }),
   spine: table({ server }),
   muscle: table({
     default_sandbox: sandboxKind.optional(),
@@ -92,6 +94,7 @@ export const configSchema = z.strictObject({
   }),
   body: table({
     log_level: text,
+    worker: workerName.optional(),
     start_timeout_secs: count.default(30),
     drain_timeout_secs: count.default(30),
     server,
@@ -133,7 +136,16 @@ export const configSchema = z.strictObject({
     nats_port: port,
     nats_http_port: port,
     max_stream_mb: z.int().min(64).default(1024),
-    nats: table({ url: text, store_dir: text, embedded: flag }),
+    nats: table({
+      url: text,
+      store_dir: text,
+      embedded: flag,
+      replicas: z.int().min(1).max(5).optional(),
+      ca_file: text,
+      cert_file: text,
+      key_file: text,
+      creds_file: text,
+    }),
     server,
   }),
   healing: table({ ...healingSettings, server }),
@@ -163,11 +175,21 @@ export const configSchema = z.strictObject({
   }),
   mouth: table({ ...mouthSettings, server }),
 });
+
+export const configSchema = tables.refine(
+  ({ body, database, nerves: { nats } }) =>
+    body.worker === undefined || (database.url && nats.url && !nats.embedded),
+  {
+    path: ['body', 'worker'],
+    error: 'a worker needs [database] url and [nerves.nats] url, as on the main host',
+  },
+);
 export type Config = z.output<typeof configSchema>;
 
-/** Keys that are accepted, so that an existing file loads, but that nothing in this version reads. */
-export const IDLE_KEYS = /^logging\.|^body\.log_level|^(body|nerves)\.server\.|^immune\.sandbox\./;
+/** Each `key=value` that is accepted, so that an existing file loads, but that this version does not act on. */
+export const IDLE_KEYS = /^nerves\.server\.|^immune\.sandbox\.(?!\w+=(true|subprocess|firecracker)$)/;
 
 export function configuredSandbox({ muscle, immune }: Config): SandboxKind {
-  return muscle.default_sandbox ?? immune.sandbox_default ?? 'seccomp';
+  const ofBackend = immune.sandbox.backend === 'firecracker' ? 'firecracker' : 'seccomp';
+  return muscle.default_sandbox ?? immune.sandbox_default ?? ofBackend;
 }

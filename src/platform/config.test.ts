@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { project } from '../../test/support/project.ts';
 import { idleKeys, loadConfig } from './config.ts';
+import { configuredSandbox } from './config-schema.ts';
 import { Secrets } from './secrets.ts';
 
 const load = (config, secrets = new Secrets({})) => loadConfig(project({}, { config }).home, secrets);
@@ -10,12 +11,22 @@ test('a home that does not exist has the defaults', () => {
   expect(idleKeys(load(''))).toEqual([]);
 });
 
-test('keys of organs that are not there yet load, and are named as idle', () => {
+test('keys of the original load, and those that would weaken the sandbox are named as idle', () => {
   const config = load(
-    '\uFEFF[body]\r\nlog_level = "info"\r\n\r\n[muscle]\r\ndefault_sandbox = "none"\r\n[nerves.nats]\r\nurl = "x"\r\n',
+    '\uFEFF[body]\r\nlog_level = "info"\r\n\r\n[muscle]\r\ndefault_sandbox = "none"\r\n[immune.sandbox]\r\nseccomp = false\r\nnetwork_blackhole = true\r\n',
   );
   expect(config.muscle.default_sandbox).toBe('none');
-  expect(idleKeys(config)).toEqual(['body.log_level']);
+  expect(idleKeys(config)).toEqual(['immune.sandbox.seccomp']);
+});
+
+test("immune's backend picks the sandbox, unless another key does", () => {
+  const backend = (name) => `[immune.sandbox]\nbackend = "${name}"\n`;
+  const files = [
+    backend('firecracker'),
+    backend('subprocess'),
+    `${backend('firecracker')}[muscle]\ndefault_sandbox = "none"`,
+  ];
+  expect(files.map((file) => configuredSandbox(load(file)))).toEqual(['firecracker', 'seccomp', 'none']);
 });
 
 test.each([

@@ -97,5 +97,5 @@ export function followConfig(host: () => Host, overrides?: JsonObject): () => Co
 
 /** The keys that are set but have no effect in this version. */
 export function idleKeys(config: Config | JsonObject): string[] {
-  return [...settings(config)].map(([key]) => key).filter((key) => IDLE_KEYS.test(key));
+  return [...settings(config)].filter((setting) => IDLE_KEYS.test(setting.join('='))).map(([key]) => key);
 }

@@ -1,4 +1,5 @@
 import { DatabaseSync, type DatabaseSyncInstance, type StatementSyncInstance } from '@photostructure/sqlite';
+import { AutonomicError } from '../protocol/errors.ts';
 import { BUSY, explainSqlite, newerFormat, resultCode } from './storage-errors.ts';
 
 type Parameter = string | number | Uint8Array | null;
@@ -92,6 +93,19 @@ export class Database {
       return result;
     } finally {
       if (this.#sqlite.isTransaction) this.run('ROLLBACK');
+    }
+  }
+
+  /** Keeps every other process out until it is closed, and leaves all in the one file. Throws if one has it open. */
+  holdAlone(): void {
+    this.#sqlite.exec('PRAGMA busy_timeout = 0; PRAGMA locking_mode = EXCLUSIVE');
+    try {
+      this.#sqlite.exec('PRAGMA journal_mode = DELETE; BEGIN EXCLUSIVE; COMMIT');
+    } catch (error) {
+      if (resultCode(error) !== BUSY) throw error;
+      throw new AutonomicError('busy', `Another process has ${this.#file} open`, {
+        hint: 'End what uses this home, such as a run, an MCP server or a program of yours, and try again.',
+      });
     }
   }
 

@@ -21,6 +21,8 @@ export interface MeshRecord {
   body: ProcessId;
   /** How long an organ may take to stop. It is here since config.toml may be broken by then. */
   stop_ms: number;
+  /** Its name, if the mesh is a worker of another host's. */
+  worker?: string;
   organs: Record<string, OrganRecord>;
 }
 

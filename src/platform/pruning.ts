@@ -1,8 +1,11 @@
 import { setTimeout as pause } from 'node:timers/promises';
 import type { Output } from '../protocol/catalog.ts';
+import { AutonomicError } from '../protocol/errors.ts';
 import { DAY_MS, type Pruning } from '../protocol/upkeep.ts';
 import type { Database } from './database.ts';
 import type { Host } from './host.ts';
+import { get, run, type Script, type Sql } from './sql/script.ts';
+import { onSqlite } from './sql/sqlite.ts';
 
 // What the organs share when they prune.
 
@@ -31,20 +34,34 @@ export interface Manner {
 }
 
 /** Takes `step` until it gives false. Each step is all or nothing, and what it deletes leaves the files. */
-export async function inBatches(
-  db: Database,
+export async function scriptInBatches(
+  sql: Sql,
   { dryRun, signal }: Manner,
-  step: () => boolean,
+  step: () => Script<boolean>,
 ): Promise<void> {
-  function batch(): boolean {
+  let isUnderWay = false;
+  function* batch(): Script<boolean> {
+    // A step keeps its place and its tally outside the database, where no rollback reaches.
+    if (isUnderWay)
+      throw new AutonomicError('unavailable', 'The database was away, and the rest is left to prune');
+    isUnderWay = true;
     const until = performance.now() + BATCH_MS;
-    while (step()) if (performance.now() > until) return true;
+    while (yield* step()) if (performance.now() > until) return true;
     return false;
   }
-  do signal?.throwIfAborted();
-  while (db.transaction(batch, dryRun ? 'read' : 'write') && (await pause(BATCH_MS, true)));
-  // The log still holds the pages as they were.
-  if (!dryRun) db.get('PRAGMA wal_checkpoint(TRUNCATE)');
+  for (let hasMore = true; hasMore; isUnderWay = false) {
+    signal?.throwIfAborted();
+    hasMore = (await sql[dryRun ? 'read' : 'write'](batch)) && (await pause(BATCH_MS, true));
+  }
+  if (!dryRun) await sql.purge();
+}
+
+/** The same for a step that works on its SQLite database itself. */
+export function inBatches(db: Database, manner: Manner, step: () => boolean): Promise<void> {
+  // biome-ignore lint/correctness/useYield: it has no statement for anyone else to run
+  return scriptInBatches(onSqlite(db), manner, function* () {
+    return step();
+  });
 }
 
 /**
@@ -52,22 +69,22 @@ export async function inBatches(
  * a sender may repeat an event at any time.
  */
 export async function emptyEvents(
-  db: Database,
+  sql: Sql,
   { before, last }: { before: number; last: number },
   manner: Manner,
 ): Promise<{ what: string; count: number; bytes: number }> {
-  const sql = `SELECT n, stored_at, octet_length(body) AS bytes FROM events INDEXED BY events_by_age
+  const oldest = `SELECT n, stored_at, octet_length(body) AS bytes FROM events INDEXED BY events_by_age
                WHERE (stored_at, n) > (?, ?) AND stored_at <= ? AND stored_at IS NOT NULL AND n <= ?
                ORDER BY stored_at, n LIMIT 1`;
   const tally = { what: 'events', count: 0, bytes: 0 };
   let event = { n: 0, stored_at: Number.MIN_SAFE_INTEGER, bytes: 0 };
-  await inBatches(db, manner, () => {
-    const next = db.get<typeof event>(sql, event.stored_at, event.n, before, last);
+  await scriptInBatches(sql, manner, function* () {
+    const next = yield* get<typeof event>(oldest, event.stored_at, event.n, before, last);
     if (!next) return false;
     event = next;
     tally.count++;
     tally.bytes += event.bytes;
-    if (!manner.dryRun) db.run("UPDATE events SET body = '', stored_at = NULL WHERE n = ?", event.n);
+    if (!manner.dryRun) yield* run("UPDATE events SET body = '', stored_at = NULL WHERE n = ?", event.n);
     return true;
   });
   return tally;

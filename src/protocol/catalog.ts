@@ -1,5 +1,6 @@
 import type * as z from 'zod';
 import { bodyOperations } from './body.ts';
+import { hostsOperation, migrateOperation, moveOperation } from './cluster.ts';
 import { eyesOperations } from './eyes.ts';
 import { fileOperations } from './file-tools.ts';
 import { healingOperations } from './healing.ts';
@@ -27,7 +28,11 @@ import { upstreamOperations } from './upstream.ts';
  * `needs` names the organs that must be up before this one starts, and that stop only after it has.
  */
 export const ORGANS = {
-  spine: { summary: 'Durable workflows', needs: ['nerves', 'muscle', 'immune'], operations: spineOperations },
+  spine: {
+    summary: 'Durable workflows',
+    needs: ['nerves', 'muscle', 'immune'],
+    operations: { ...spineOperations, 'spine.move': moveOperation },
+  },
   muscle: {
     summary: 'Sandboxed commands',
     needs: ['nerves', 'immune'],
@@ -41,7 +46,12 @@ export const ORGANS = {
   heart: {
     summary: 'Budgets, circuit breakers, homeostasis and upkeep',
     needs: ['nerves'],
-    operations: { ...heartOperations, ...homeostasisOperations, ...upkeepOperations },
+    operations: {
+      ...heartOperations,
+      ...homeostasisOperations,
+      ...upkeepOperations,
+      'heart.move': moveOperation,
+    },
   },
   brain: {
     summary: 'Memory, skills, routing and upstream MCP servers',
@@ -67,8 +77,16 @@ export const ORGANS = {
     needs: ['nerves'],
     operations: healingOperations,
   },
-  nerves: { summary: 'Events and the bus', needs: [], operations: nervesOperations },
-  body: { summary: 'Set-up, health and supervision', needs: [], operations: bodyOperations },
+  nerves: {
+    summary: 'Events and the bus',
+    needs: [],
+    operations: { ...nervesOperations, 'nerves.hosts': hostsOperation },
+  },
+  body: {
+    summary: 'Set-up, health and supervision',
+    needs: [],
+    operations: { ...bodyOperations, 'body.migrate': migrateOperation },
+  },
 } as const;
 
 export type OrganName = keyof typeof ORGANS;

@@ -112,6 +112,8 @@ export interface Caller {
   cwd: string;
   /** The run on whose behalf the call is made. */
   run?: string;
+  /** The lease of the runner that makes the call. A later runner of the same run has a higher one. */
+  fence?: number;
   /** Its task, if the operation is `keyed`. */
   node?: string;
   /** Who pays, if the operation is `metered`. */
@@ -127,9 +129,14 @@ export function isUnvouched({ kind, via }: Caller): boolean {
   return kind === 'agent' && via !== 'workflow';
 }
 
+/** A surface names each call, and can abort it. */
+export type SurfaceContext = Required<Omit<CallContext, 'host'>>;
+
 export interface CallContext {
   caller: Caller;
   signal?: AbortSignal;
+  /** The host that holds the caller's workspace. Default: this one. */
+  host?: string;
   /** Names this one call, and stays the same when it is repeated. What it creates may take it as its own id. */
   id?: string;
 }

@@ -400,5 +400,14 @@ export const spineOperations = {
         quoted_in: z.array(z.string()),
       }),
   }),
+  'spine.make_workspace': operation({
+    description: 'Make the folder of a child run that the spine of another host has started',
+    effect: 'write',
+    operatorOnly: true,
+    internal: true,
+    repeatable: true,
+    input: () => z.strictObject({ run: z.string().regex(/^[\w-]+(\.\d+)+$/) }),
+    output: () => z.object({}),
+  }),
   'spine.prune': pruneOperation('old runs with their workspaces, and old payloads and events'),
 };

@@ -125,7 +125,7 @@ export function hostOrgans(options: Options, place: Place): Hosted {
     if (closing) throw new AutonomicError('closed', `Cannot call ${name} after close()`);
     const request = admit(name, input, context);
     const { telemetry } = host;
-    const span = place.forward && telemetry.isOn ? telemetry.here() : undefined;
+    const span = place.bus && telemetry.isOn ? telemetry.here() : undefined;
     const forwarded = place.forward?.(
       name,
       input,

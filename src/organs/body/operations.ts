@@ -61,6 +61,7 @@ export function createOrgan(host: Host): Organ<'body'> {
         else await restartMesh(host, organ, signalOf(context));
         return meshStatus(home);
       },
+      'body.migrate': async (_, context) => (await import('./migrate.ts')).migrate(host, context),
       'body.status': () => meshStatus(home),
       'body.logs'(request, context) {
         checkOrgan(request.organ);

@@ -10,6 +10,7 @@ import { isConfigStale } from '../../platform/stale-config.ts';
 import { ask, type SocketReply } from '../../platform/supervision.ts';
 import type { MeshStatus, OrganStatus } from '../../protocol/body.ts';
 import { ORGAN_NAMES } from '../../protocol/catalog.ts';
+import { ON_EVERY_HOST } from '../../protocol/cluster.ts';
 
 const ANSWER_MS = 2000;
 
@@ -32,7 +33,8 @@ export async function meshStatus(home: string): Promise<MeshStatus> {
     ...record?.organs,
     body: { process: record?.body, state: 'healthy', restarts: 0 },
   };
-  const names = ['body', ...ORGAN_NAMES.filter((name) => name !== 'body').sort()];
+  const own = record?.worker ? ON_EVERY_HOST : ORGAN_NAMES;
+  const names = ['body', ...own.filter((name) => name !== 'body').sort()];
   const answers = await Promise.all(
     names.map((name) =>
       isAlive(recorded[name]?.process)
@@ -45,8 +47,8 @@ export async function meshStatus(home: string): Promise<MeshStatus> {
     const organ = recorded[name] ?? { state: 'starting', restarts: 0 };
     const pid = isAlive(organ.process) ? organ.process.pid : null;
     const { latency_ms, silent_since, misses } = readPulse(home, name, pid) ?? {};
-    const own = stateOf(organ, answers[index], isSupervised);
-    const state = own === 'healthy' && misses ? 'unresponsive' : own;
+    const said = stateOf(organ, answers[index], isSupervised);
+    const state = said === 'healthy' && misses ? 'unresponsive' : said;
     const error = state === 'unhealthy' ? answers[index]?.error : organ.last_error;
     const ping = silent_since ? { silent_since } : latency_ms !== undefined && { latency_ms };
     return {

@@ -14,6 +14,7 @@ import { readPulse } from '../../platform/pulse.ts';
 import { configDigest } from '../../platform/stale-config.ts';
 import { ask } from '../../platform/supervision.ts';
 import { ORGANS } from '../../protocol/catalog.ts';
+import { ON_EVERY_HOST } from '../../protocol/cluster.ts';
 import { AutonomicError, type Failure, failureOf, messageOf } from '../../protocol/errors.ts';
 import {
   type Command,
@@ -35,9 +36,11 @@ const CHECK_TIMEOUT_MS = 4000;
 const LONGEST_SLEEP_MS = 60_000;
 const SILENCE: Failure = { code: 'unresponsive', message: 'It does not answer' };
 
-const WARDS = Object.entries(ORGANS)
-  .filter(([name]) => name !== 'body')
-  .map(([name, { needs }]) => ({ name, needs }));
+function wardsOf(isWorker: boolean): Pick<Ward, 'name' | 'needs'>[] {
+  return Object.entries(ORGANS)
+    .filter(([name]) => name !== 'body' && (!isWorker || ON_EVERY_HOST.includes(name)))
+    .map(([name, { needs }]) => ({ name, needs }));
+}
 
 export const errorOf = ({ code, message, hint }: Failure): AutonomicError =>
   new AutonomicError(code, message, { hint });
@@ -62,17 +65,18 @@ export class Supervisor {
   #timer: NodeJS.Timeout | undefined;
 
   constructor(host: Host) {
-    const { start_timeout_secs, drain_timeout_secs } = host.config().body;
+    const { start_timeout_secs, drain_timeout_secs, worker } = host.config().body;
     const limits = { startMs: start_timeout_secs * 1000, stopMs: drain_timeout_secs * 1000 + GRACE_MS };
     this.#host = host;
-    this.#mesh = newMesh(WARDS, limits, performance.now());
+    this.#mesh = newMesh(wardsOf(worker !== undefined), limits, performance.now());
   }
 
   /** Resolves once every organ serves. If it rejects, none is left. */
   async start(): Promise<void> {
     this.#orphansEnded = this.#takeOver();
     await this.#orphansEnded;
-    if (this.#mesh.phase === 'starting') this.#mesh = newMesh(WARDS, this.#mesh.limits, performance.now());
+    if (this.#mesh.phase === 'starting')
+      this.#mesh = newMesh(this.#mesh.wards, this.#mesh.limits, performance.now());
     this.#handle({ kind: 'tick' });
     const { phase, failure } = await this.#until(({ phase }) => phase === 'running' || phase === 'stopped');
     if (phase === 'running') return;
@@ -89,8 +93,11 @@ export class Supervisor {
   }
 
   /** Resolves once they serve again. One that fails instead is relaunched as after any failure. */
-  async restart(organs: readonly string[] = WARDS.map(({ name }) => name)): Promise<void> {
+  async restart(organs: readonly string[] = this.#mesh.wards.map(({ name }) => name)): Promise<void> {
     this.checkRunning();
+    const absent = organs.find((organ) => !this.#mesh.wards.some(({ name }) => name === organ));
+    if (absent)
+      throw new AutonomicError('not_found', `${absent} runs on the main host, and this is a worker`);
     this.#handle({ kind: 'restart', organs });
     const back = (): Ward[] =>
       this.#mesh.wards.filter((ward) => organs.includes(ward.name) && !ward.isLeaving);
@@ -194,7 +201,12 @@ export class Supervisor {
   /** A write that fails is tried again at the next turn. */
   #record(): void {
     const mesh = this.#mesh;
-    const record: MeshRecord = { body: this.#self, stop_ms: mesh.limits.stopMs, organs: {} };
+    const record: MeshRecord = {
+      body: this.#self,
+      stop_ms: mesh.limits.stopMs,
+      worker: this.#host.config().body.worker,
+      organs: {},
+    };
     for (const ward of mesh.wards) {
       record.organs[ward.name] = {
         process: this.#children.get(ward.name)?.id,

@@ -44,8 +44,12 @@ export function chargeFor(
   };
 }
 
+export function accountsIn(caps: readonly Cap[]): string[] {
+  return caps.flatMap(({ account }) => account ?? []);
+}
+
 export function standingsOf(caps: readonly Cap[], books: Books): Standing[] {
-  const holds = caps.length > 0 ? books.holds().map(({ worst }) => worst) : [];
+  const holds = books.holds.map(({ worst }) => worst);
   return caps.map((cap) => standingOf(cap, books.spent, holds));
 }
 
@@ -94,7 +98,7 @@ export class LedgerBudgets implements Budgets {
       const now = clock.now();
       const caps = await this.#capsOn(spender, now);
       const worst = chargeFor(spender, worstCase, now);
-      const ruling = await this.#ledger.reserve((books): Ruling & { hold?: Hold } => {
+      const ruling = await this.#ledger.reserve(accountsIn(caps), (books): Ruling & { hold?: Hold } => {
         const ruled = rule(worst, standingsOf(caps, books));
         if (ruled.verdict !== 'go') return ruled;
         return {
@@ -132,7 +136,7 @@ export class LedgerBudgets implements Budgets {
 
   /** Charges each call whose outcome nobody will report its worst case. Until then its hold counts the same. */
   async chargeLost(): Promise<void> {
-    for (const { worst, owner, expiresAt } of await this.#ledger.read((books) => books.holds())) {
+    for (const { worst, owner, expiresAt } of (await this.#ledger.books([])).holds) {
       const now = this.#host.clock.now();
       // It cannot have taken longer than it is ago.
       const ms = Math.min(worst.ms, Math.max(0, now - worst.at));

@@ -10,10 +10,10 @@ export interface Hold {
   expiresAt: number;
 }
 
-/** What is known inside a reservation's transaction. */
+/** One moment of the accounts that were asked for, and of all calls under way. */
 export interface Books {
   spent(account: string): Amounts;
-  holds(): Hold[];
+  holds: Hold[];
 }
 
 /** A charge as it was booked. `seq` rises in the order of booking. */
@@ -22,12 +22,15 @@ export type Booked = Omit<Charge, 'accounts'> & { seq: number };
 /** Where spending is kept. Each change is atomic and durable, whichever process makes it. */
 export interface Ledger {
   /** Adds the hold that `decide` gives, if any. No other change comes between its look at the books and that. */
-  reserve<Decision extends { hold?: Hold }>(decide: (books: Books) => Decision): Promise<Decision>;
+  reserve<Decision extends { hold?: Hold }>(
+    accounts: readonly string[],
+    decide: (books: Books) => Decision,
+  ): Promise<Decision>;
   /** Turns a hold into a charge, or drops it. Does nothing if it was settled before. */
   settle(id: string, charge: Charge | undefined): Promise<void>;
   /** Books a charge that had no hold. False if its id was booked before. */
   record(charge: Charge): Promise<boolean>;
-  read<Result>(look: (books: Books) => Result): Promise<Result>;
+  books(accounts: readonly string[]): Promise<Books>;
   chargesAfter(seq: number, limit: number): Promise<Booked[]>;
   sums(by: Grouping, sinceMs: number): Promise<Sum[]>;
   raised(run: string): Promise<Limits>;

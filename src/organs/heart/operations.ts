@@ -1,14 +1,18 @@
 import type { Host, Organ } from '../../platform/host.ts';
+import { isWorker } from '../../platform/hosts.ts';
+import { openShared } from '../../platform/sql/shared-store.ts';
 import { StoredBreakers } from './breakers.ts';
 import { LedgerBudgets } from './budgets.ts';
 import { Controller, homeostasisHandlers } from './controller.ts';
-import { SqliteLedger } from './sqlite-ledger.ts';
+import { LEDGER } from './ledger-schema.ts';
+import { remoteAdvisor } from './remote-advisor.ts';
+import { SqlLedger } from './sql-ledger.ts';
 import type { Upkeep } from './upkeep/upkeep.ts';
 import { usageHandlers } from './usage.ts';
 import { Vitals } from './vitals.ts';
 
 export function createOrgan(host: Host): Organ<'heart'> {
-  const ledger = new SqliteLedger(host.home);
+  const ledger = new SqlLedger(() => openShared(host, LEDGER));
   const vitals = new Vitals(host);
   const budgets = new LedgerBudgets(host, ledger);
   const breakers = new StoredBreakers(host, vitals);
@@ -19,11 +23,19 @@ export function createOrgan(host: Host): Organ<'heart'> {
       createUpkeep(host, { ledger, vitals, budgets, breakers, controller }),
     ));
   return {
-    governor: { budgets, breakers, advisor: controller },
+    governor: {
+      budgets,
+      breakers,
+      get advisor() {
+        return isWorker(host) ? remoteAdvisor(host) : controller;
+      },
+    },
     handlers: {
       ...breakers.handlers,
       ...usageHandlers(host, ledger, budgets, () => controller.balances()),
       ...homeostasisHandlers(host, controller),
+      'heart.move': async ({ folder }) =>
+        (await import('../../platform/sql/move.ts')).move(host, LEDGER, folder),
       'heart.status': async (_, context) => (await import('./upkeep/status.ts')).statusOf(host, context),
       'heart.gc': async (request, context) => (await upkeep()).handlers['heart.gc'](request, context),
       'heart.prune': async (request, context) => (await upkeep()).handlers['heart.prune'](request, context),

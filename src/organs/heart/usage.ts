@@ -2,7 +2,7 @@ import type { Host } from '../../platform/host.ts';
 import { priceOf, type Tokens, tariffOf } from '../../platform/models/usage.ts';
 import type { HandlersOf, Output, Request } from '../../protocol/catalog.ts';
 import { DAY_MS } from '../../protocol/upkeep.ts';
-import { chargeFor, type LedgerBudgets, standingsOf } from './budgets.ts';
+import { accountsIn, chargeFor, type LedgerBudgets, standingsOf } from './budgets.ts';
 import type { Owner } from './core/accounts.ts';
 import { standingCaps } from './core/caps.ts';
 import { type Balance, BURN_DAYS, GROUPINGS, type Sums, usageReport } from './core/report.ts';
@@ -54,7 +54,7 @@ export function usageHandlers(
         since: startOf(lookback_days),
         shown,
         recent: lookback_days === BURN_DAYS ? shown : await sumsSince(ledger, startOf(BURN_DAYS)),
-        standings: await ledger.read((books) => standingsOf(caps, books)),
+        standings: standingsOf(caps, await ledger.books(accountsIn(caps))),
         balances: await balances(),
       });
     },

@@ -2,6 +2,7 @@ import { either } from '../../platform/clock.ts';
 import type { Host, Organ } from '../../platform/host.ts';
 import { AutonomicError } from '../../protocol/errors.ts';
 import { exec } from './exec.ts';
+import { Fences } from './fences.ts';
 import { microvmHandlers } from './firecracker/handlers.ts';
 import { awaitOrphans, stopRecorded } from './records.ts';
 import { Standby } from './standby.ts';
@@ -15,6 +16,7 @@ interface Command {
 export function createOrgan(host: Host): Organ<'muscle'> {
   const running = new Map<Promise<unknown>, Command>();
   const standby = new Standby();
+  const fences = new Fences();
 
   async function end(reason: AutonomicError, run?: string): Promise<void> {
     const ending = [...running].filter(([, { unrecordedIn }]) => run === undefined || unrecordedIn === run);
@@ -25,6 +27,8 @@ export function createOrgan(host: Host): Organ<'muscle'> {
   return {
     handlers: {
       'muscle.exec'(request, { caller, signal }) {
+        if (fences.isStale(caller.run, caller))
+          throw new AutonomicError('fenced', 'Another runner has taken the run over');
         const halt = new AbortController();
         const ending = either(signal, halt.signal);
         const command: Command = { halt, unrecordedIn: caller.run };
@@ -34,7 +38,9 @@ export function createOrgan(host: Host): Organ<'muscle'> {
         running.set(result, command);
         return result.finally(() => running.delete(result));
       },
-      async 'muscle.stop'({ run }) {
+      async 'muscle.stop'({ run }, { caller }) {
+        if (fences.isStale(run, caller)) return { stopped: 0 };
+        fences.raise(run, caller);
         const ended = end(new AutonomicError('stopped', 'The command was stopped before it started'), run);
         return { stopped: (await Promise.all([stopRecorded(host, run), ended]))[0] };
       },

@@ -1,5 +1,6 @@
 import type { NatsConnection } from '@nats-io/transport-node';
-import { joinedUrl } from '../../platform/bus/address.ts';
+import { joinedUrls } from '../../platform/bus/address.ts';
+import { callRoll } from '../../platform/bus/presence.ts';
 import { newEvent } from '../../platform/events.ts';
 import { homeFolder } from '../../platform/home.ts';
 import type { Host, Organ } from '../../platform/host.ts';
@@ -15,7 +16,9 @@ import { Tails } from './tail.ts';
 export function onBus(host: Host, bus: () => Promise<NatsConnection>): Organ<'nerves'> {
   const outbox = new Outbox(homeFolder(host.home, 'data', 'nerves'));
   const tails = new Tails(host.clock);
-  const provide = async (): Promise<void> => provideStreams(await bus(), host.config().nerves.max_stream_mb);
+  const { max_stream_mb, nats } = host.config().nerves;
+  const replicas = nats.replicas ?? ((joinedUrls(host)?.length ?? 1) >= 3 ? 3 : 1);
+  const provide = async (): Promise<void> => provideStreams(await bus(), max_stream_mb, replicas);
   let stopServer: (() => Promise<void>) | undefined;
 
   return {
@@ -28,6 +31,7 @@ export function onBus(host: Host, bus: () => Promise<NatsConnection>): Organ<'ne
       },
       'nerves.tail': async (request, { signal }) =>
         tails.read(streamLog(await bus(), request.event), request, signal),
+      'nerves.hosts': async () => ({ hosts: await callRoll(await bus()) }),
       'nerves.dead_letters': async ({ limit }) => listDeadLetters(await bus(), limit),
       'nerves.resend': async (choice) => ({ resent: await resend(await bus(), choice) }),
       'nerves.discard': async (choice) => ({ discarded: await discard(await bus(), choice) }),
@@ -38,7 +42,7 @@ export function onBus(host: Host, bus: () => Promise<NatsConnection>): Organ<'ne
     },
     async start(fail) {
       await endLeftover(host);
-      if (joinedUrl(host)) await refuseSharing(await bus());
+      if (joinedUrls(host)) await refuseSharing(await bus());
       else stopServer = await launchServer(host, fail);
       await provide();
       await resetStrayConsumers(await bus());

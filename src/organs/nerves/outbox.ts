@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { Database } from '../../platform/database.ts';
 import { emptyEvents, type Manner } from '../../platform/pruning.ts';
+import { onSqlite } from '../../platform/sql/sqlite.ts';
 import { type Envelope, type EventPage, PAGE_BYTES } from '../../protocol/events.ts';
 import type { Pruned } from '../../protocol/upkeep.ts';
 
@@ -41,7 +42,10 @@ export class Outbox {
 
   /** Touches nothing past the cursor `taken`. */
   async prune(before: number, taken = '0', manner: Manner): Promise<Pruned> {
-    return { removed: [await emptyEvents(this.#db, { before, last: Number(taken) }, manner)], notes: [] };
+    return {
+      removed: [await emptyEvents(onSqlite(this.#db), { before, last: Number(taken) }, manner)],
+      notes: [],
+    };
   }
 
   close(): void {

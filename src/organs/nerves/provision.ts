@@ -28,15 +28,24 @@ function layouts(maxStreamMb: number): Layout[] {
 }
 
 /** Makes the streams that are missing, and gives the others their configured bound. */
-export async function provideStreams(nats: NatsConnection, maxStreamMb: number): Promise<void> {
+export async function provideStreams(
+  nats: NatsConnection,
+  maxStreamMb: number,
+  replicas: number,
+): Promise<void> {
   try {
     const { streams } = await manage(nats);
     const found = await streams.list('autonomic.>').next();
     for (const layout of layouts(maxStreamMb)) {
       const existing = found.find(({ config }) => config.name === layout.name);
-      if (!existing) await streams.add(layout);
-      else if (existing.config.max_bytes !== layout.max_bytes)
-        await streams.update(layout.name, { max_bytes: layout.max_bytes });
+      // Copies that were added by hand stay.
+      const num_replicas = Math.max(replicas, existing?.config.num_replicas ?? 1);
+      if (!existing) await streams.add({ ...layout, num_replicas });
+      else if (
+        existing.config.max_bytes !== layout.max_bytes ||
+        existing.config.num_replicas !== num_replicas
+      )
+        await streams.update(layout.name, { max_bytes: layout.max_bytes, num_replicas });
     }
   } catch (error) {
     throw new AutonomicError('unavailable', `Cannot keep streams on NATS: ${messageOf(error)}`, {
@@ -61,6 +70,6 @@ export async function refuseSharing(nats: NatsConnection): Promise<void> {
   );
   if (!isTaken) return;
   throw new AutonomicError('unavailable', 'Another mesh is using this NATS account', {
-    hint: 'Give each home an account or a server of its own.',
+    hint: 'Give each home an account or a server of its own. To make this host a worker of that mesh, set [body] worker.',
   });
 }

@@ -20,14 +20,14 @@ import { divergence } from './core/record/replay.ts';
 import { defined } from './core/record/view.ts';
 import { explain } from './core/record/why.ts';
 import { consume, emit } from './intake.ts';
+import { openJournal } from './journal/open.ts';
 import { loadFamily, loadRun } from './journal/records.ts';
-import { SqliteJournal } from './journal/sqlite.ts';
 import { loadBundle } from './loader.ts';
 import { readEvents } from './outbox.ts';
 import { inspect, Overview } from './overview.ts';
 import { pastCommands } from './past-commands.ts';
 import { Runs } from './runs.ts';
-import { forkStart, newStart } from './runtime/starts.ts';
+import { forkStart, newStart, ownWorkspace } from './runtime/starts.ts';
 import { audit, exportRun } from './snapshots.ts';
 
 const RESOLUTIONS = ['retry', 'succeeded', 'failed'] as const;
@@ -215,6 +215,13 @@ function handlersFor(host: Host, runs: () => Runs): Handlers<'spine'> {
     'spine.erase_context': async (request) =>
       (await import('./forget.ts')).eraseContext(host, runs().journal, request),
 
+    'spine.move': async ({ folder }) => (await import('./journal/move.ts')).moveJournal(host, folder),
+
+    'spine.make_workspace'({ run }) {
+      homeFolder(ownWorkspace(run, host.home));
+      return {};
+    },
+
     async 'spine.prune'(request, { signal }) {
       const { journal, dispatcher } = runs();
       const ending = either(signal, dispatcher.ending);
@@ -227,14 +234,14 @@ export function createOrgan(host: Host): Organ<'spine'> {
   // Reading the configuration is also what tells us which secrets to keep out of the journal.
   host.config();
   let opened: Runs | undefined;
-  const runs = (): Runs =>
-    (opened ??= new Runs(host, new SqliteJournal(homeFolder(host.home, 'data', 'spine'))));
+  const runs = (): Runs => (opened ??= new Runs(host, openJournal(host)));
   return {
     handlers: handlersFor(host, runs),
     outbox: async (after, limit) => readEvents(runs().journal, { after, limit, consumed: false }),
     consume: async (event) => consume(host, runs(), event),
     start: async () => runs().keeper.start(),
-    health: async () => void (await opened?.journal.keepers()),
+    // A restart would not bring a database server back, and would lose the results in hand.
+    health: async () => void (host.config().database.url ?? (await opened?.journal.keepers())),
     drain: async () => runs().end('handOver'),
     close: async () => opened?.end('interrupt'),
     dispose: async () => opened?.journal.close(),

@@ -76,7 +76,7 @@ export async function readEvents(
       );
       cursor = refused < 0 ? { ...item.next, given: 0 } : { ...cursor, given: refused };
       if (refused >= 0) break;
-    } else if ((item.consumed && !consumed) || add(item.read())) cursor = { ...cursor, ...item.next };
+    } else if ((item.consumed && !consumed) || add(await item.read())) cursor = { ...cursor, ...item.next };
     else break;
   }
   return { events, cursor: `${cursor.entry}-${cursor.event}-${cursor.given}`, more: hasMore() };

@@ -1,4 +1,5 @@
 import type { Host } from '../../platform/host.ts';
+import { isWorker } from '../../platform/hosts.ts';
 import { isMeshUp } from '../../platform/mesh-record.ts';
 import { cutoff, retentionOf } from '../../platform/pruning.ts';
 import { count } from '../../protocol/count.ts';
@@ -17,6 +18,7 @@ async function takenSoFar(host: Host, journal: Journal): Promise<Position> {
   });
 }
 
+/** The main host prunes the journal. A worker then removes its folders of the runs that went. */
 export async function prune(
   host: Host,
   journal: Journal,
@@ -25,6 +27,7 @@ export async function prune(
 ): Promise<Pruned> {
   const { runs_days, payloads_days } = retentionOf(host, request);
   const manner = { dryRun: request.dry_run, signal };
+  if (isWorker(host)) return pruneWorkspaces(host.home, journal, new Set(), manner);
   const order = {
     now: host.clock.now(),
     runsBefore: cutoff(host, runs_days),

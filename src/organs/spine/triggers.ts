@@ -9,6 +9,7 @@ import { announcer } from './core/record/announcements.ts';
 import { defined, isoTime } from './core/record/view.ts';
 import { holds } from './core/templates.ts';
 import type { Firing, Journal } from './journal/journal.ts';
+import { mayStartHere } from './runtime/placement.ts';
 import { triggeredStart } from './runtime/starts.ts';
 import { WorkflowFolder } from './workflow-folder.ts';
 
@@ -27,7 +28,7 @@ export class Triggers {
   /** The first fact of the run that a firing stands for. If there is to be no run, the firing is dismissed. */
   async startOf(id: string): Promise<RunStarted | undefined> {
     const firing = await this.#journal.triggers.firing(id);
-    if (!firing) return undefined;
+    if (!firing || !mayStartHere(this.#host, firing.bundle)) return undefined;
     const chain = (await this.#journal.row(firing.event.trace))?.chain ?? [];
     if (this.#admits(firing, chain) && (await this.#passesBreaker(id, firing)))
       return triggeredStart(this.#host, id, firing, chain);

@@ -2,6 +2,7 @@ import { existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { packageFile, readText } from '../../platform/files.ts';
 import type { Host } from '../../platform/host.ts';
+import { isWorker } from '../../platform/hosts.ts';
 import { inRounds } from '../../platform/rounds.ts';
 import { stampOf, WORKFLOW_FILE } from '../../platform/workflow-files.ts';
 import { AutonomicError, messageOf } from '../../protocol/errors.ts';
@@ -61,6 +62,8 @@ export class WorkflowFolder {
   }
 
   async #look(): Promise<void> {
+    // The hosts share one set of triggers, which is that of the main host's folder.
+    if (isWorker(this.#host)) return;
     const names = new Set(
       existsSync(this.path) ? readdirSync(this.path).filter((name) => WORKFLOW_FILE.test(name)) : [],
     );

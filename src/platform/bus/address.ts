@@ -1,8 +1,8 @@
-import { rmSync } from 'node:fs';
-import { join } from 'node:path';
-import type { ConnectionOptions } from '@nats-io/transport-node';
-import { AutonomicError } from '../../protocol/errors.ts';
-import { homeFolder } from '../home.ts';
+import { readFileSync, rmSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { type ConnectionOptions, credsAuthenticator } from '@nats-io/transport-node';
+import { AutonomicError, messageOf } from '../../protocol/errors.ts';
+import { expandTilde, homeFolder } from '../home.ts';
 import type { Host } from '../host.ts';
 import type { ProcessId } from '../processes.ts';
 import { readRecord, writeRecord } from '../run-records.ts';
@@ -23,27 +23,49 @@ export function noteOwnServer(home: string, server: OwnServer | undefined): void
   else rmSync(fileOf(home), { force: true });
 }
 
-/** The URL of the server to join, unless nerves is to start its own. */
-export function joinedUrl(host: Host): URL | undefined {
+/** The URLs of the servers to join, unless nerves is to start its own. */
+export function joinedUrls(host: Host): [URL, ...URL[]] | undefined {
   const { url, embedded } = host.config().nerves.nats;
   if (url === undefined || embedded) return undefined;
-  const parsed = URL.parse(host.secrets.reveal(url));
-  if (parsed?.protocol === 'nats:' || parsed?.protocol === 'tls:') return parsed;
-  throw new AutonomicError('invalid_config', 'nerves.nats.url must start with nats:// or tls://');
+  // A password may hold a comma.
+  const urls = host.secrets.reveal(url).split(/\s*,\s*(?=\w+:\/\/)/);
+  return urls.map((each) => {
+    const parsed = URL.parse(each);
+    if (parsed?.protocol === 'nats:' || parsed?.protocol === 'tls:') return parsed;
+    throw new AutonomicError(
+      'invalid_config',
+      'Each server in nerves.nats.url must start with nats:// or tls://',
+    );
+  }) as [URL, ...URL[]];
 }
 
-/** Asked anew for each connection, since a relaunched server has another port and token. */
+function fileAt(host: Host, key: `${'ca' | 'cert' | 'key' | 'creds'}_file`): string | undefined {
+  const path = host.config().nerves.nats[key];
+  try {
+    return path && readFileSync(resolve(host.home, expandTilde(path)), 'utf8');
+  } catch (error) {
+    throw new AutonomicError('invalid_config', `Cannot read nerves.nats.${key}: ${messageOf(error)}`);
+  }
+}
+
+/** Asked anew for each connection, since a relaunched server has another port and token, and certificates are renewed. */
 export function busAddress(host: Host): ConnectionOptions {
   // This comes first, so that a mesh stays within reach while config.toml is being edited.
   const server = readOwnServer(host.home);
   if (server) return { servers: server.url, token: server.token };
-  const url = joinedUrl(host);
-  if (!url) throw new AutonomicError('unavailable', 'Nerves has not started the bus');
-  const [user, pass] = [decodeURIComponent(url.username), decodeURIComponent(url.password)];
+  const urls = joinedUrls(host);
+  if (!urls) throw new AutonomicError('unavailable', 'Nerves has not started the bus');
+  const login = urls.find(({ username }) => username) ?? urls[0];
+  const [user, pass] = [decodeURIComponent(login.username), decodeURIComponent(login.password)];
   host.secrets.hide(pass || user, 'nerves.nats.url');
+  const tls = { ca: fileAt(host, 'ca_file'), cert: fileAt(host, 'cert_file'), key: fileAt(host, 'key_file') };
+  const creds = fileAt(host, 'creds_file');
   return {
-    servers: url.host,
-    ...(url.protocol === 'tls:' && { tls: {} }),
+    servers: urls.map((url) => url.host),
+    // A server that is cut off says nothing, and there are others to turn to.
+    ...(urls.length > 1 && { pingInterval: 2000 }),
+    ...((urls.some(({ protocol }) => protocol === 'tls:') || tls.ca || tls.cert) && { tls }),
     ...(pass ? { user, pass } : user && { token: user }),
+    ...(creds && { authenticator: credsAuthenticator(Buffer.from(creds)) }),
   };
 }

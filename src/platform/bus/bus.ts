@@ -37,7 +37,7 @@ export class Bus {
     const address = busAddress(this.#host);
     const manner = { reconnect: false, noAsyncTraces: true, timeout: 3000, pingInterval: 15_000 };
     try {
-      return await connect({ ...address, ...manner, name: `autonomic-${this.#name}` });
+      return await connect({ ...manner, ...address, name: `autonomic-${this.#name}` });
     } catch (error) {
       throw new AutonomicError('unavailable', `Cannot reach NATS at ${address.servers}: ${messageOf(error)}`);
     }

@@ -1,8 +1,11 @@
 import type { NatsConnection } from '@nats-io/transport-node';
+import { MAIN } from '../../protocol/cluster.ts';
 
 /** The subject schema, which docs/events.md explains. A wildcard may stand for the last part. */
 export const SUBJECTS = {
-  call: (operation: string) => `autonomic.call.${operation}`,
+  call: (operation: string, host = MAIN) =>
+    host === MAIN ? `autonomic.call.${operation}` : `autonomic.worker.${host}.${operation}`,
+  hosts: 'autonomic.hosts',
   event: (name: string) => `autonomic.event.${name}`,
   heartbeat: (organ: string) => `autonomic.heartbeat.${organ}`,
   cursor: (organ: string) => `autonomic.cursor.${organ}`,

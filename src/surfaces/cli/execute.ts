@@ -6,7 +6,7 @@ import { type OperationName, operations } from '../../protocol/catalog.ts';
 import { AutonomicError, EXIT, errorDocument, exitCodeOf, failureOf } from '../../protocol/errors.ts';
 import { isObject, type JsonObject, parseJson } from '../../protocol/json.ts';
 import type { CommandResult } from '../../protocol/muscle.ts';
-import type { CallContext } from '../../protocol/operation.ts';
+import type { CallContext, SurfaceContext } from '../../protocol/operation.ts';
 import { runView } from '../../protocol/runs.ts';
 import { openEmbedded } from '../../wiring/embedded.ts';
 import type { Wiring } from '../../wiring/hosting.ts';
@@ -57,7 +57,7 @@ async function callOnce(
   wiring: Wiring,
   name: OperationName,
   input: JsonObject,
-  context: Required<CallContext>,
+  context: SurfaceContext,
 ): Promise<unknown> {
   const call = (given: CallContext): Promise<unknown> => wiring.call(name, input as never, given);
   const isAttended = process.stdin.isTTY && process.stderr.isTTY;

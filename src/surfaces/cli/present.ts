@@ -6,6 +6,7 @@ import type { Cause, RunSummary, RunView } from '../../protocol/runs.ts';
 import type { Audit } from '../../protocol/spine.ts';
 import { formatDuration } from '../../protocol/units.ts';
 import { bodyPresenters } from './present-body.ts';
+import { clusterPresenters } from './present-cluster.ts';
 import { eventPresenters } from './present-events.ts';
 import { eyesPresenters } from './present-eyes.ts';
 import { filePresenters } from './present-files.ts';
@@ -122,6 +123,7 @@ const PRESENTERS: Presenters = {
   ...memoryPresenters,
   ...mouthPresenters,
   ...bodyPresenters,
+  ...clusterPresenters,
   ...upkeepPresenters,
   ...upstreamPresenters,
   ...guardPresenters,

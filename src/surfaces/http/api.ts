@@ -2,7 +2,7 @@ import { type Context, Hono } from 'hono';
 import { newId } from '../../platform/ids.ts';
 import type { Call } from '../../protocol/catalog.ts';
 import { AutonomicError } from '../../protocol/errors.ts';
-import type { CallContext, Caller } from '../../protocol/operation.ts';
+import type { Caller, SurfaceContext } from '../../protocol/operation.ts';
 import { suggest } from '../../protocol/suggest.ts';
 import { check, describeFaults } from '../../protocol/validation.ts';
 import { streamEvents } from './events.ts';
@@ -15,10 +15,7 @@ import { chatRoutes, EVENTS_PATH, hasEvents, type Route, sessionRoutes } from '.
 export function api(routes: readonly Route[], call: Call, caller: Caller, closing: AbortSignal): Hono<Env> {
   const app = new Hono<Env>();
 
-  function contextOf(
-    { req, env: { outgoing } }: Context<Env>,
-    alsoEndsAt?: AbortSignal,
-  ): Required<CallContext> {
+  function contextOf({ req, env: { outgoing } }: Context<Env>, alsoEndsAt?: AbortSignal): SurfaceContext {
     const gone = new AbortController();
     const abort = (): void => gone.abort(new AutonomicError('interrupted', 'The connection has closed'));
     alsoEndsAt?.addEventListener('abort', abort);

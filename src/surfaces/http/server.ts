@@ -44,6 +44,7 @@ const STATUSES: Record<string, ContentfulStatusCode> = {
   outcome_unknown: 502,
   undeliverable: 502,
   closed: 503,
+  host_away: 503,
   interrupted: 503,
   timeout: 504,
 };

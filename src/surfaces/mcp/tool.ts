@@ -2,10 +2,10 @@ import type * as z from 'zod';
 import { type Call, type OperationName, type Output, operations } from '../../protocol/catalog.ts';
 import { AutonomicError } from '../../protocol/errors.ts';
 import type { JsonObject } from '../../protocol/json.ts';
-import type { CallContext, Operation } from '../../protocol/operation.ts';
+import type { Operation, SurfaceContext } from '../../protocol/operation.ts';
 import { check, describeFaults } from '../../protocol/validation.ts';
 
-export type ToolContext = Required<CallContext> & { call: Call };
+export type ToolContext = SurfaceContext & { call: Call };
 
 /** What an agent can call: an operation as it is, or an adapter that gives operations another shape. */
 export interface Tool extends Pick<Operation, 'description' | 'input' | 'effect'> {

@@ -3,11 +3,13 @@ import type { Msg, NatsConnection } from '@nats-io/transport-node';
 import { cut, SUBJECTS } from '../../platform/bus/subjects.ts';
 import { sleep, within } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
+import { hostName, isWorker } from '../../platform/hosts.ts';
 import { newId } from '../../platform/ids.ts';
 import { operator } from '../../platform/operator.ts';
 import type { BreakerOpen } from '../../protocol/breakers.ts';
 import type { OverBudget } from '../../protocol/budgets.ts';
-import type { OperationName, OrganName } from '../../protocol/catalog.ts';
+import { type OperationName, ORGAN_NAMES, type OrganName } from '../../protocol/catalog.ts';
+import { ON_EVERY_HOST } from '../../protocol/cluster.ts';
 import { AutonomicError, type Failure, failureOf, messageOf } from '../../protocol/errors.ts';
 import { parseJson } from '../../protocol/json.ts';
 import {
@@ -54,17 +56,24 @@ export class Answers {
     for (const exchange of this.#exchanges.values()) exchange.neglect = 0;
     const sweeper = setInterval(() => this.#sweep(), ABANDONED_MS / SWEEPS);
     try {
-      nats.subscribe(SUBJECTS.call(`${this.#organ}.*`), {
-        callback: (error, message) =>
-          void (error ? Promise.reject(error) : this.#take(nats, message)).catch((fault) => {
-            if (!nats.isClosed()) this.#host.warn(`Could not answer a request: ${messageOf(fault)}`);
-          }),
-      });
+      for (const organ of this.#organs())
+        nats.subscribe(SUBJECTS.call(`${organ}.*`, hostName(this.#host)), {
+          callback: (error, message) =>
+            void (error ? Promise.reject(error) : this.#take(nats, message)).catch((fault) => {
+              if (!nats.isClosed()) this.#host.warn(`Could not answer a request: ${messageOf(fault)}`);
+            }),
+        });
       nats.flush().then(onServing, () => {});
       await nats.closed();
     } finally {
       clearInterval(sweeper);
     }
+  }
+
+  /** A worker has no brain to read its workspaces' files. Such calls are `local`, so its spine stands in. */
+  #organs(): string[] {
+    const isStandIn = this.#organ === 'spine' && isWorker(this.#host);
+    return [this.#organ, ...(isStandIn ? ORGAN_NAMES.filter((name) => !ON_EVERY_HOST.includes(name)) : [])];
   }
 
   /** New calls wait for the organ's next process. */
@@ -88,7 +97,7 @@ export class Answers {
   }
 
   async #take(nats: NatsConnection, message: Msg): Promise<unknown> {
-    const name = message.subject.slice(SUBJECTS.call('').length) as OperationName;
+    const name = message.subject.slice(SUBJECTS.call('', hostName(this.#host)).length) as OperationName;
     const asking = fieldsOf<Asking>(message);
     if (!asking) return this.#takePlain(nats, name, message);
     const { act, call, instance, part = 0, parts } = asking;

@@ -26,12 +26,23 @@ const MOST_REPEATS = 10;
 /** At close, the time that an aborted call has to confirm its end. */
 const GRACE_MS = 500;
 
-/** Says why to wait no longer for an organ that has been silent this long, or nothing. */
-export type Patience = (organ: string, silentMs: number) => string | undefined;
+/** Says why to wait no longer for an organ, or nothing. `isRepeatable`: the call has had no effect that counts twice. */
+export type Patience = (silence: {
+  organ: string;
+  silentMs: number;
+  isRepeatable: boolean;
+}) => AutonomicError | undefined;
+
+interface Destination {
+  name: string;
+  subject: string;
+  /** The organ, on its host. */
+  seat: string;
+  patience: Patience;
+}
 
 /** One go at a call, with one process of the organ. */
-interface Attempt {
-  name: string;
+interface Attempt extends Destination {
   call: string;
   instance: string;
   question: Buffer;
@@ -54,22 +65,26 @@ function mayHaveBegun({ isRepeat, beganAt }: Attempt): boolean {
 export class Calls {
   readonly #host: Host;
   readonly #bus: Bus;
-  readonly #patience: Patience;
   readonly #instances = new Map<string, string>();
   readonly #pending = new Set<() => void>();
   #closed = false;
 
-  constructor(host: Host, bus: Bus, patience: Patience) {
+  constructor(host: Host, bus: Bus) {
     this.#host = host;
     this.#bus = bus;
-    this.#patience = patience;
   }
 
-  async call(name: string, input: unknown, { caller, signal, id = newId() }: CallContext): Promise<unknown> {
+  async call(
+    name: string,
+    input: unknown,
+    { caller, signal, host, id = newId() }: CallContext,
+    patience: Patience,
+  ): Promise<unknown> {
+    const to = { name, subject: SUBJECTS.call(name, host), seat: `${host} ${organOf(name)}`, patience };
     const { effect, repeatable } = operations.get(name) ?? {};
     const question = encode({ input, caller, id, secrets: this.#host.secrets.watched() });
     for (let repeats = 0; ; repeats++) {
-      const { output, error } = await this.#unlessClosed(this.#attempt(name, question, repeats > 0, signal));
+      const { output, error } = await this.#unlessClosed(this.#attempt(to, question, repeats > 0, signal));
       if (!error) return output;
       const { code, hint = '', retryAfterMs = 0, renewsAt } = error;
       if (code === 'over_budget' || code === 'hibernating')
@@ -113,12 +128,17 @@ export class Calls {
   }
 
   /** A call that was lost with its organ gives the error that an organ gives when it closes under one. */
-  async #attempt(name: string, question: Buffer, isRepeat: boolean, signal?: AbortSignal): Promise<Answer> {
+  async #attempt(
+    to: Destination,
+    question: Buffer,
+    isRepeat: boolean,
+    signal?: AbortSignal,
+  ): Promise<Answer> {
     const { clock } = this.#host;
     const attempt: Attempt = {
-      name,
+      ...to,
       call: newId(),
-      instance: this.#instances.get(organOf(name)) ?? '',
+      instance: this.#instances.get(to.seat) ?? '',
       question,
       isRepeat,
       sent: 0,
@@ -133,7 +153,7 @@ export class Calls {
         if (signal?.aborted && !mayHaveBegun(attempt))
           throw new AutonomicError(
             'never_started',
-            `${messageOf(signal.reason)}, before ${name} reached its organ`,
+            `${messageOf(signal.reason)}, before ${to.name} reached its organ`,
           );
         if (attempt.beganAt === undefined) signal?.throwIfAborted();
         else if (signal?.aborted) abort();
@@ -156,17 +176,27 @@ export class Calls {
     const { name, heardAt } = attempt;
     // No wait mends a fault of our own, such as a broken config.toml.
     if (silence instanceof AutonomicError && !/^(unavailable|closed)$/.test(silence.code)) throw silence;
-    const verdict = this.#patience(organOf(name), this.#host.clock.now() - heardAt);
-    if (verdict === undefined) return;
-    const hint = 'See: autonomic status';
-    if (!mayHaveBegun(attempt) || operations.get(name)?.effect === 'read')
-      throw new AutonomicError('unavailable', verdict, { hint });
-    throw new AutonomicError('outcome_unknown', `${verdict}, so the outcome of ${name} is unknown`, { hint });
+    const { effect, repeatable = false } = operations.get(name) ?? {};
+    const isHarmless = !mayHaveBegun(attempt) || effect === 'read';
+    const silentMs = this.#host.clock.now() - heardAt;
+    const verdict = attempt.patience({
+      organ: organOf(name),
+      silentMs,
+      isRepeatable: isHarmless || repeatable,
+    });
+    if (!verdict) return;
+    // Who is told that a host is away comes back with the same id.
+    if (isHarmless || (repeatable && verdict.code === 'host_away')) throw verdict;
+    throw new AutonomicError(
+      'outcome_unknown',
+      `${verdict.message}, so the outcome of ${name} is unknown`,
+      verdict,
+    );
   }
 
   /** One request and its reply. Throws if there is none. */
   async #exchange(nats: NatsConnection, attempt: Attempt): Promise<Answer | 'lost' | undefined> {
-    const { name, call, instance, sent, beganAt, answer } = attempt;
+    const { subject, seat, call, instance, sent, beganAt, answer } = attempt;
     const now = this.#host.clock.now();
     // Sent again so late, the question might find that its first arrival has been forgotten.
     const sends = !attempt.isConfirmed && now - (beganAt ?? now) < ABANDONED_MS / 2;
@@ -179,7 +209,7 @@ export class Calls {
     // A request that died with its organ is soon given up. The next waits longer, in case the organ is only slow.
     const timeout = now - attempt.heardAt < HOLD_MS ? 2 * HOLD_MS : 5 * HOLD_MS;
     const reply = await nats
-      .request(SUBJECTS.call(name), pieces[sent], { ...headerOf(asking), timeout })
+      .request(subject, pieces[sent], { ...headerOf(asking), timeout })
       .catch((error) => {
         if (error.cause instanceof errors.NoRespondersError) attempt.beganAt = beganAt;
         throw error;
@@ -193,7 +223,7 @@ export class Calls {
     switch (telling.state) {
       case 'stranger':
       case 'unknown':
-        this.#instances.set(organOf(name), telling.instance);
+        this.#instances.set(seat, telling.instance);
         if (beganAt !== undefined) return 'lost';
         return void Object.assign(attempt, { instance: telling.instance, sent: 0, beganAt });
       case 'next':
@@ -210,10 +240,10 @@ export class Calls {
   }
 
   /** Asks for no reply. If it is lost, an abort is told again, and a call is forgotten in time. */
-  async #tell({ name, call, instance }: Attempt, act: 'abort' | 'forget', body?: Buffer): Promise<void> {
+  async #tell({ subject, call, instance }: Attempt, act: 'abort' | 'forget', body?: Buffer): Promise<void> {
     await this.#bus
       .connection()
-      .then((nats) => nats.publish(SUBJECTS.call(name), body, headerOf({ act, call, instance })))
+      .then((nats) => nats.publish(subject, body, headerOf({ act, call, instance })))
       .catch(() => {});
   }
 }

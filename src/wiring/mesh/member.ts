@@ -1,9 +1,13 @@
 import type { NatsConnection } from '@nats-io/transport-node';
+import { answerRollCall, callRoll } from '../../platform/bus/presence.ts';
 import { HEARTBEAT, SUBJECTS } from '../../platform/bus/subjects.ts';
 import type { Host } from '../../platform/host.ts';
+import { hostName, isWorker } from '../../platform/hosts.ts';
 import { newId } from '../../platform/ids.ts';
+import { readMeshRecord } from '../../platform/mesh-record.ts';
 import { inRounds } from '../../platform/rounds.ts';
 import type { OrganName } from '../../protocol/catalog.ts';
+import { AutonomicError } from '../../protocol/errors.ts';
 import { firstEvent } from '../../protocol/events.ts';
 import type { Options, Resident } from '../hosting.ts';
 import { Answers } from './answers.ts';
@@ -14,15 +18,28 @@ import { Relay } from './relay.ts';
 const HEARTBEAT_MS = 30_000;
 
 /** Until the connection ends. A heartbeat is worth nothing later, so it passes through no outbox. */
-async function beat({ clock }: Host, nats: NatsConnection, organ: OrganName): Promise<void> {
+async function beat(host: Host, nats: NatsConnection, organ: OrganName): Promise<void> {
   const send = (): void => {
-    const event = firstEvent(HEARTBEAT, newId(), organ, clock.now(), { organ, pid: process.pid });
+    const event = firstEvent(HEARTBEAT, newId(), organ, host.clock.now(), {
+      organ,
+      pid: process.pid,
+      host: hostName(host),
+    });
     if (!nats.isClosed()) nats.publish(SUBJECTS.heartbeat(organ), JSON.stringify(event));
   };
   send();
   const timer = setInterval(send, HEARTBEAT_MS);
   await nats.closed();
   clearInterval(timer);
+}
+
+/** Two workers of one name would answer each other's calls. */
+async function refuseNamesake(nats: NatsConnection, name: string): Promise<void> {
+  const other = (await callRoll(nats)).find((host) => host.name === name);
+  if (!other) return;
+  throw new AutonomicError('invalid_config', `A worker named ${name} is up already, on ${other.machine}`, {
+    hint: 'Give each worker its own name in [body] worker.',
+  });
 }
 
 /** One organ in this process, and the others over the bus. */
@@ -47,7 +64,9 @@ export function openMember(name: OrganName, options: Options): Resident {
     const organ = await hosted.organ(name);
     const [outbox, take] = [organ.outbox?.bind(organ), organ.consume?.bind(organ)];
     await new Promise<void>((serving) => bus.keep('answer calls', (nats) => answers.serve(nats, serving)));
-    if (outbox) {
+    if (name === 'spine') void bus.keep('answer roll calls', (nats) => answerRollCall(nats, hostName(host)));
+    // The hosts share the spine's outbox, and one relay keeps it in order.
+    if (outbox && !isWorker(host)) {
       const relaying = new Relay(host.clock, name, outbox);
       relay = relaying;
       void bus.keep('relay events', (nats) => relaying.run(nats));
@@ -59,6 +78,13 @@ export function openMember(name: OrganName, options: Options): Resident {
   return {
     ...hosted,
     async start(fail) {
+      // Immune is the first of a worker's organs to start, so none has yet taken a call.
+      if (
+        name === 'immune' &&
+        isWorker(host) &&
+        readMeshRecord(host.home)?.organs.spine?.state === 'starting'
+      )
+        await refuseNamesake(await bus.connection(), hostName(host));
       await hosted.start(fail);
       void bus.keep('send heartbeats', (nats) => beat(host, nats, name));
       // Body is what brings the bus up, so it depends on none.

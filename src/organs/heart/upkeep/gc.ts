@@ -3,6 +3,7 @@ import { either } from '../../../platform/clock.ts';
 import type { Host } from '../../../platform/host.ts';
 import { retentionOf } from '../../../platform/pruning.ts';
 import { type OrganName, type Output, operations, organOf } from '../../../protocol/catalog.ts';
+import { MAIN } from '../../../protocol/cluster.ts';
 import { AutonomicError, failureOf } from '../../../protocol/errors.ts';
 import type { CallContext } from '../../../protocol/operation.ts';
 import type { Pruning } from '../../../protocol/upkeep.ts';
@@ -26,14 +27,14 @@ async function prune(
   host: Host,
   name: string,
   request: Pruning,
-  { caller, signal }: CallContext,
+  { caller, signal, host: worker }: CallContext,
 ): Promise<Report['organs'][number]> {
-  const organ = organOf(name);
+  const organ = worker ? `${organOf(name)} on ${worker}` : organOf(name);
   const done = new AbortController();
   const ending = either(signal, done.signal);
   try {
-    const pruning = host.call(name as 'heart.prune', request, { caller, signal: ending });
-    return { organ, ...(await Promise.race([pruning, silenceOf(host, organ, done.signal)])) };
+    const pruning = host.call(name as 'heart.prune', request, { caller, signal: ending, host: worker });
+    return { organ, ...(await Promise.race([pruning, silenceOf(host, organOf(name), done.signal)])) };
   } catch (error) {
     return { organ, removed: [], notes: [], error: host.secrets.redact(failureOf(error)) };
   } finally {
@@ -41,12 +42,17 @@ async function prune(
   }
 }
 
+async function workersOf(host: Host, { caller }: CallContext): Promise<string[]> {
+  if (!host.bus || host.config().database.url === undefined) return [];
+  const { hosts } = await host.call('nerves.hosts', {}, { caller });
+  return hosts.map(({ name }) => name).filter((name) => name !== MAIN);
+}
+
 /** Has every organ prune that can. Each one's failure is its own. */
 export async function collect(host: Host, request: Pruning, context: CallContext): Promise<Report> {
   const names = [...operations.keys()].filter((name) => name.endsWith('.prune'));
-  return {
-    dry_run: request.dry_run,
-    retention: retentionOf(host, request),
-    organs: await Promise.all(names.map((name) => prune(host, name, request, context))),
-  };
+  const organs = await Promise.all(names.map((name) => prune(host, name, request, context)));
+  for (const worker of await workersOf(host, context))
+    organs.push(await prune(host, 'spine.prune', request, { ...context, host: worker }));
+  return { dry_run: request.dry_run, retention: retentionOf(host, request), organs };
 }

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { canonical, type Json, type JsonObject } from '../../../protocol/json.ts';
 import type { Bundle } from '../core/definition/types.ts';
 import type { Entry } from '../core/engine/entries.ts';
-import type { StoredEntry } from './journal.ts';
+import type { Payload, StoredEntry } from './journal.ts';
 
 // Each entry's hash covers the entry and the hash before it. A large field of a fact or decision is
 // stored apart, and the entry holds its hash under `refs`, so the chain verifies with or without it.
@@ -25,31 +25,31 @@ export function hashOf(value: unknown, previous = ''): string {
     .digest('hex');
 }
 
-type Payload = { hash: string; text: string };
+type Hashed = Omit<Payload, 'field'>;
 
-const bundlePayloads = new WeakMap<Bundle, Payload>();
+const bundlePayloads = new WeakMap<Bundle, Hashed>();
 
 /** The hash is of the text, not of the canonical form: values that differ in the order of their keys must not share it. */
-function payloadOf(text: string): Payload {
+function payloadOf(text: string): Hashed {
   return { hash: hashOf(text), text };
 }
 
-function payloadIfLarge(value: unknown): Payload | undefined {
+function payloadIfLarge(value: unknown): Hashed | undefined {
   const text = JSON.stringify(value) ?? '';
   return text.length < LARGE_BYTES ? undefined : payloadOf(text);
 }
 
 /** A bundle is stored apart whatever its size, since every run of a workflow has the same one. */
-export function payloadOfBundle(bundle: Bundle): Payload {
+export function payloadOfBundle(bundle: Bundle): Hashed {
   const payload = bundlePayloads.get(bundle) ?? payloadOf(JSON.stringify(bundle));
   bundlePayloads.set(bundle, payload);
   return payload;
 }
 
-function pack(part: object, payloads: Map<string, string>): Part {
+function pack(part: object, payloads: Payload[]): Part {
   const packed: Part = {};
-  function setApart(field: string, { hash, text }: Payload): void {
-    payloads.set(hash, text);
+  function setApart(field: string, { hash, text }: Hashed): void {
+    payloads.push({ field, hash, text });
     packed.refs ??= {};
     packed.refs[field] = hash;
   }
@@ -68,7 +68,7 @@ function pack(part: object, payloads: Map<string, string>): Part {
 }
 
 /** Links an entry to the chain, and adds its large fields to `payloads`. */
-export function seal(entry: Entry, previous: string, payloads: Map<string, string>): StoredEntry {
+export function seal(entry: Entry, previous: string, payloads: Payload[]): StoredEntry {
   if (entry.fact.type !== 'run.started' && !('context' in entry.fact)) {
     const body = JSON.stringify(entry);
     if (body.length < LARGE_BYTES) return { seq: entry.seq, body, hash: hashOf(entry, previous) };

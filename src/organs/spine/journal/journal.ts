@@ -34,6 +34,9 @@ export type Tip = { length: number; hash: string };
 
 export type StoredEntry = { seq: number; hash: string; body: string };
 
+/** A field of an entry that is stored apart, as JSON text. */
+export type Payload = { field: string; hash: string; text: string };
+
 export interface StoredRun {
   row: RunRow;
   entries: StoredEntry[];
@@ -55,8 +58,7 @@ export interface Commit {
   /** Makes the run, with this lease and fence. The commit is refused if the run exists. */
   create?: Pick<RunRow, 'name' | 'parent' | 'concurrencyKey' | 'startedAt' | 'lease' | 'chain'>;
   entries: StoredEntry[];
-  /** JSON texts by hash. */
-  payloads: Map<string, string>;
+  payloads: Payload[];
   /** The ids of letters that were dealt with. */
   taken: string[];
   letters: Letter[];
@@ -84,7 +86,7 @@ export type Position = { entry: number; event: number };
 
 export type FeedItem = { next: Position } & (
   | { run: string; workflow: string; body: string }
-  | { consumed: boolean; read(): Envelope | undefined }
+  | { consumed: boolean; read(): Promise<Envelope | undefined> }
 );
 
 /** The entries of all runs and the stored events, in the order in which they were committed. What was pruned is left out or empty. */

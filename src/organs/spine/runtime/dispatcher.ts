@@ -3,9 +3,8 @@ import { sleep } from '../../../platform/clock.ts';
 import { homeFolder } from '../../../platform/home.ts';
 import type { Host } from '../../../platform/host.ts';
 import { newId } from '../../../platform/ids.ts';
-import { asOrgan } from '../../../platform/operator.ts';
 import { identify } from '../../../platform/processes.ts';
-import { AutonomicError, invariant, messageOf } from '../../../protocol/errors.ts';
+import { AutonomicError, failureOf, invariant, messageOf } from '../../../protocol/errors.ts';
 import type { RunStarted } from '../core/engine/entries.ts';
 import { initialState, type OpenWait, type RunState } from '../core/engine/state.ts';
 import type { Commit, Journal, Owner, RunRow } from '../journal/journal.ts';
@@ -15,6 +14,7 @@ import { removeIfCleared } from '../workspaces.ts';
 import { isHeld, LEASE_MS, POLL_MS } from './leases.ts';
 import { giveNotices } from './notices.ts';
 import { reportRun } from './oversight.ts';
+import { isHere, Site } from './placement.ts';
 import { askTurn, concurrencyKey, displace } from './queue.ts';
 import { emptyCommit, Recorder } from './recorder.ts';
 import { type Neighbours, Runner } from './runner.ts';
@@ -244,8 +244,10 @@ export class Dispatcher {
     const { state, tip } = await loadRun(this.#journal, id);
     watchSecrets(state.start.bundle, host.secrets);
     if ([...state.steps.values()].some(({ action }) => action.kind === 'run' || action.kind === 'call')) {
-      const caller = asOrgan('spine', host.home);
-      await host.call('muscle.stop', { run: id }, { caller, signal: this.ending });
+      // A host that is away is told before the run's next command.
+      await new Site(host, state, fence).stopStrays(this.ending).catch((error) => {
+        if (failureOf(error).code !== 'host_away') throw error;
+      });
     }
     const recorder = new Recorder(state, fence, tip);
     // A cancel must find a wait for a budget as it is, since it ends one even under `finally`.
@@ -288,8 +290,10 @@ export class Dispatcher {
       },
     };
 
-    const hasOwnWorkspace = run.workflow.workspace === 'fresh' || run.start.trigger !== undefined;
-    if (hasOwnWorkspace) homeFolder(run.start.workspace);
+    const hasOwnWorkspace =
+      (run.workflow.workspace === 'fresh' || run.start.trigger !== undefined) && isHere(host, run.start);
+    // A host that took the place of a lost one has not got its workspaces, and must not make as if.
+    if (hasOwnWorkspace && (create || !run.start.host)) homeFolder(run.start.workspace);
     stint.wake = wake;
     stint.runner = new Runner(host, journal, neighbours, recorder);
     if (stint.onStored && host.mode === 'command') stint.runner.handOver();

@@ -1,13 +1,19 @@
 import type { Host } from '../../../platform/host.ts';
 import { failureOf, messageOf } from '../../../protocol/errors.ts';
+import type { CallContext } from '../../../protocol/operation.ts';
 import type { ScanResult } from '../../../protocol/scan.ts';
 import type { RunStarted } from '../core/engine/entries.ts';
+import { hostOf } from './placement.ts';
 import { callerOf } from './starts.ts';
 
 // With `osv_scan_enabled`, a run notes its workspace's lockfiles as it starts, and scans those that differ as it ends.
 
+function contextOf(start: RunStarted, signal: AbortSignal): CallContext {
+  return { caller: callerOf(start, 'spine'), host: hostOf(start), signal };
+}
+
 async function hashesIn(host: Host, start: RunStarted, signal: AbortSignal): Promise<Record<string, string>> {
-  return (await host.call('immune.lockfiles', {}, { caller: callerOf(start, 'spine'), signal })).lockfiles;
+  return (await host.call('immune.lockfiles', {}, contextOf(start, signal))).lockfiles;
 }
 
 export async function withLockfiles(host: Host, start: RunStarted, signal: AbortSignal): Promise<RunStarted> {
@@ -26,7 +32,7 @@ export async function scanChanges(
     const hashes = await hashesIn(host, start, signal);
     const only = Object.keys(hashes).filter((file) => hashes[file] !== start.lockfiles?.[file]);
     if (only.length === 0) return undefined;
-    return await host.call('immune.scan', { only }, { caller: callerOf(start, 'spine'), signal });
+    return await host.call('immune.scan', { only }, contextOf(start, signal));
   } catch (error) {
     if (signal.aborted || failureOf(error).code === 'closed') return 'closed';
     const message = host.secrets.redact(messageOf(error));

@@ -13,6 +13,7 @@ import { callsAnswered } from '../core/engine/conversation.ts';
 import type { Action, Outcome, Payers } from '../core/engine/entries.ts';
 import type { OpenStep, RunState } from '../core/engine/state.ts';
 import type { Halt } from './halt.ts';
+import { isHere } from './placement.ts';
 
 // What heart has to say about a step, apart from a model call, which the gateway sees to.
 
@@ -109,7 +110,13 @@ export async function asProfileAllows(
 }
 
 /** A step that allows failure asks in order to see it, so no breaker keeps it from a server. */
-export function breakerOf(host: Host, { action, task }: OpenStep): BreakerName | undefined {
+export function breakerOf(
+  host: Host,
+  { start }: RunState,
+  { action, task }: OpenStep,
+): BreakerName | undefined {
+  // This host's breakers are about its own organs.
+  if (action.kind !== 'http' && !isHere(host, start)) return undefined;
   if (action.kind === 'run') return 'organ:muscle';
   if (action.kind === 'call' && !host.functions.has(action.name)) {
     if (operations.has(action.name)) return `organ:${action.name.split('.')[0]}`;

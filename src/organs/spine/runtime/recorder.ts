@@ -15,7 +15,7 @@ export function emptyCommit(run: string, fence: number): Commit {
     run,
     fence,
     entries: [],
-    payloads: new Map(),
+    payloads: [],
     taken: [],
     letters: [],
     events: [],
@@ -26,7 +26,7 @@ export function emptyCommit(run: string, fence: number): Commit {
 /** Feeds facts to the engine, and turns what it decides into commits. Between the two, the state is ahead of the disk. */
 export class Recorder {
   readonly run: RunState;
-  readonly #fence: number;
+  readonly fence: number;
   #tip: Tip;
   #listening: string;
   #entries: Entry[] = [];
@@ -36,7 +36,7 @@ export class Recorder {
 
   constructor(run: RunState, fence: number, tip: Tip) {
     this.run = run;
-    this.#fence = fence;
+    this.fence = fence;
     this.#tip = tip;
     this.#listening = this.#awaitedEvents().join();
   }
@@ -96,7 +96,7 @@ export class Recorder {
     const { run } = this;
     const { id, parent } = run.start;
     const entries = this.#entries.splice(0);
-    const commit = emptyCommit(id, this.#fence);
+    const commit = emptyCommit(id, this.fence);
     commit.taken = this.#taken.splice(0);
 
     for (const entry of entries) {

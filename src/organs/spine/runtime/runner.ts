@@ -6,6 +6,7 @@ import type { Commit, Journal } from '../journal/journal.ts';
 import { Halt } from './halt.ts';
 import { POLL_MS } from './leases.ts';
 import { scanChanges } from './lockfiles.ts';
+import { Site } from './placement.ts';
 import type { Recorder } from './recorder.ts';
 import { performStep } from './steps.ts';
 
@@ -48,6 +49,7 @@ export class Runner {
   readonly #neighbours: Neighbours;
   readonly #recorder: Recorder;
   readonly #run: RunState;
+  readonly #site: Site;
 
   /** By ticket: the steps under way, and the child runs and the scan that were taken up. */
   readonly #started = new Map<number, Halt | undefined>();
@@ -69,6 +71,7 @@ export class Runner {
     this.#neighbours = neighbours;
     this.#recorder = recorder;
     this.#run = recorder.run;
+    this.#site = new Site(host, recorder.run, recorder.fence);
     this.#heardUntil = host.caughtUp ? 0 : Number.POSITIVE_INFINITY;
   }
 
@@ -265,7 +268,7 @@ export class Runner {
     // Saying that a step never began spares it the doubt that a crash would leave.
     const done = obstacle
       ? Promise.resolve<Fact>({ type: 'step.blocked', ticket, reason: obstacle })
-      : performStep(this.#host, this.#run, step, halt);
+      : performStep(this.#host, this.#run, this.#site, step, halt);
     this.#track(done.then(report));
   }
 

@@ -15,6 +15,7 @@ import { payersOf } from '../core/engine/payers.ts';
 import type { OpenWait, RunState } from '../core/engine/state.ts';
 import { forkOf } from '../core/record/replay.ts';
 import type { Firing } from '../journal/journal.ts';
+import { placeHere } from './placement.ts';
 
 // The first fact of a run, for each way in which one can begin.
 
@@ -41,7 +42,7 @@ export function watchSecrets(bundle: Bundle, secrets: Secrets): void {
   }
 }
 
-function ownWorkspace(id: string, home: string): string {
+export function ownWorkspace(id: string, home: string): string {
   return join(home, 'data', 'spine', 'workspaces', id);
 }
 
@@ -85,6 +86,7 @@ export function newStart(
     workflow,
     inputs,
     workspace,
+    host: placeHere(host),
   };
 }
 
@@ -110,8 +112,8 @@ export function childStart(run: RunState, open: OpenWait, home: string): RunStar
     wait.kind === 'child' && node?.kind === 'workflow' && task?.input.kind === 'workflow',
     'a child has a workflow node',
   );
-  const { by, via, bundle, ceiling } = start;
-  const workspace = workspaceOf(wait.run, bundle, node.child, start.workspace, home);
+  const { by, via, bundle, ceiling, host } = start;
+  const workspace = workspaceOf(wait.run, bundle, node.child, start.workspace, host?.home ?? home);
   const parent = { run: start.id, task: task.id, ticket };
   return {
     ...firstFact(start.max_repeats),
@@ -122,6 +124,7 @@ export function childStart(run: RunState, open: OpenWait, home: string): RunStar
     workflow: node.child,
     inputs: task.input.inputs,
     workspace,
+    host,
     ceiling,
     // A workspace that it shares is scanned by its parent.
     lockfiles: start.lockfiles && workspace !== start.workspace ? {} : undefined,
@@ -149,6 +152,7 @@ export function forkStart(
     workflow,
     inputs,
     workspace,
+    host: original.start.host,
     ceiling,
     trigger,
     fork: forkOf(original, from),

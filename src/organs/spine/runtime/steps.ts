@@ -30,6 +30,7 @@ import { asText } from '../core/templates.ts';
 import type { Halt } from './halt.ts';
 import { performRequest } from './http.ts';
 import { asProfileAllows, behindBreaker, breakerOf, keepTime, mayBeTimed } from './oversight.ts';
+import { hostOf, type Site } from './placement.ts';
 import { recallFor } from './recall.ts';
 import { callerOf } from './starts.ts';
 import { traceStep } from './tracing.ts';
@@ -40,10 +41,13 @@ const LONGEST_RECALL_MS = 30_000;
 const UPSTREAM_TOOL_TOKENS = 4000;
 
 /** The step did not start, for want of something that another process may have. It waits instead of failing. */
-const BLOCKING = new Set(['missing_secret', 'missing_function', 'closed', 'postponed']);
+const BLOCKING = new Set(['missing_secret', 'missing_function', 'closed', 'postponed', 'host_away']);
 
 /** How often a run asks after a message that is queued. */
 const POSTPONED_MS = 15_000;
+
+/** A run asks after a host that is away less and less often. */
+const [SOONEST_MS, LATEST_MS] = [5000, 600_000];
 
 /** A process that stays has the environment that it was started with, whatever is exported since. */
 const SECRET_HINTS: Partial<Record<Host['mode'], string>> = {
@@ -56,6 +60,7 @@ type ActionOf<Kind extends Action['kind']> = Extract<Action, { kind: Kind }>;
 interface Job {
   host: Host;
   run: RunState;
+  site: Site;
   step: OpenStep;
   halt: Halt;
   payers: Payers;
@@ -70,11 +75,15 @@ function reveal({ host }: Job, { values, secrets }: Variables): Record<string, s
   return { ...values, ...mapValues(secrets, (value) => host.secrets.revealWithin(value)) };
 }
 
-function contextOf({ run, step: { task, action }, halt }: Job): CallContext {
+function contextOf({ run, site, step: { task, action }, halt }: Job): CallContext {
   const caller = callerOf(run.start, run.workflow.name);
   // For the shell a model picks only the command, and the file the rest. For any other tool it picks everything.
   const kind = task.input.kind === 'prompt' && action.kind === 'call' ? 'agent' : caller.kind;
-  return { signal: halt.signal, caller: { ...caller, kind, approved: task.approved } };
+  return {
+    signal: halt.signal,
+    host: hostOf(run.start),
+    caller: { ...caller, kind, approved: task.approved, fence: site.fence },
+  };
 }
 
 /** Where a command of the run starts, and the folder that it may change. */
@@ -96,6 +105,7 @@ async function runCommand(job: Job, action: ActionOf<'run'>): Promise<Outcome> {
     sandbox,
     network,
   };
+  await job.site.prepare();
   const result = await job.host.call(
     'muscle.exec',
     { ...input, timeout_ms: timeoutOf(job.step.task) },
@@ -251,7 +261,7 @@ async function outcomeOf(job: Job): Promise<Outcome> {
 function overseen(job: Job): Promise<Outcome> {
   const { host, run, payers, step } = job;
   const { action, task } = step;
-  const breaker = breakerOf(host, step);
+  const breaker = breakerOf(host, run, step);
   const work = (): Promise<Outcome> =>
     breaker ? behindBreaker(host, breaker, step, () => outcomeOf(job)) : outcomeOf(job);
   const isTool = task.input.kind === 'prompt' && (action.kind === 'run' || action.kind === 'call');
@@ -261,7 +271,10 @@ function overseen(job: Job): Promise<Outcome> {
 }
 
 /** How a step ends that has no outcome. */
-function setback({ host, halt, config, step: { ticket, action } }: Job, thrown: unknown): Fact | undefined {
+function setback(
+  { host, halt, config, step: { ticket, action, task } }: Job,
+  thrown: unknown,
+): Fact | undefined {
   const reason = host.secrets.redact(failureOf(thrown));
   if (reason.code === 'interrupted') return undefined;
   if (reason.code === 'never_started') return { type: 'step.blocked', ticket, reason: HANDED_OVER };
@@ -275,6 +288,16 @@ function setback({ host, halt, config, step: { ticket, action } }: Job, thrown: 
   }
   if (reason.code === 'postponed')
     return { type: 'step.blocked', ticket, reason, until: host.clock.now() + POSTPONED_MS };
+  if (reason.code === 'host_away') {
+    const now = host.clock.now();
+    const pauseMs = Math.round((now - (task.node.startedAt ?? now)) / 4);
+    return {
+      type: 'step.blocked',
+      ticket,
+      reason,
+      until: now + Math.min(Math.max(pauseMs, SOONEST_MS), LATEST_MS),
+    };
+  }
   if (BLOCKING.has(reason.code)) return { type: 'step.blocked', ticket, reason };
   // An organ of ours is started again, so a run waits for it. A server may be gone for good.
   if (thrown instanceof BreakerOpen && action.kind !== 'http')
@@ -289,7 +312,13 @@ function limitOf({ action, task }: OpenStep): number | undefined {
   return timeoutOf(task) ?? DEFAULT_TIMEOUT_MS[action.kind];
 }
 
-async function perform(host: Host, run: RunState, step: OpenStep, halt: Halt): Promise<Fact | undefined> {
+async function perform(
+  host: Host,
+  run: RunState,
+  site: Site,
+  step: OpenStep,
+  halt: Halt,
+): Promise<Fact | undefined> {
   const { ticket, action } = step;
   const { clock } = host;
   const limitMs = limitOf(step);
@@ -301,7 +330,7 @@ async function perform(host: Host, run: RunState, step: OpenStep, halt: Halt): P
   const payers = payersOf(run, step);
   const isTimed = mayBeTimed(host, run, payers);
   const config = isTimed || callsModels(action) ? host.latestConfig() : undefined;
-  const job = { host, run, step, halt, limitMs, onStart, payers, config };
+  const job = { host, run, site, step, halt, limitMs, onStart, payers, config };
   // A model call may first have to wait its turn at a budget.
   if (action.kind !== 'model') onStart();
   try {
@@ -318,8 +347,9 @@ async function perform(host: Host, run: RunState, step: OpenStep, halt: Halt): P
 export function performStep(
   host: Host,
   run: RunState,
+  site: Site,
   step: OpenStep,
   halt: Halt,
 ): Promise<Fact | undefined> {
-  return traceStep(host, run, step, () => perform(host, run, step, halt));
+  return traceStep(host, run, step, () => perform(host, run, site, step, halt));
 }

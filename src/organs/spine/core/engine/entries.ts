@@ -105,6 +105,8 @@ export type RunStarted = Person & {
   workflow: number;
   inputs: JsonObject;
   workspace: string;
+  /** Where that is, if several hosts share the journal. Default: on the main one. Since version 7. */
+  host?: { name: string; home: string };
   /** An agent wrote the workflow, so every step has an agent for its caller. Since version 5. */
   ceiling?: 'agent';
   /** That agent's workspace, which the run's need not be. */

@@ -1,5 +1,7 @@
+import { ROW_NUMBER, type SharedStore, TEXT } from '../../../../platform/sql/shared-store.ts';
+
 // Entries lie in the order of writing. Clustered by run, a commit that 200 runs share would rewrite 200 pages.
-export const MIGRATIONS = [
+const SQLITE = [
   `CREATE TABLE runs (
      n INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, name TEXT NOT NULL, parent TEXT, concurrency_key TEXT,
      status TEXT NOT NULL, started_at INTEGER NOT NULL, ended_at INTEGER,
@@ -46,8 +48,8 @@ export const MIGRATIONS = [
    ) STRICT;
    CREATE TABLE keepers (owner TEXT PRIMARY KEY) STRICT;`,
 
-  // For pruning. `uses` says which run holds which payload, and what is left of that once the run has let go. A
-  // trigger fills it, so that it also learns of what a process of an earlier version is still writing.
+  // For pruning. `uses` says which run holds which payload, and what is left of that once the run has let go. Through
+  // the trigger it also learns of what a process of an earlier version is still writing.
   `CREATE TABLE uses (
      run INTEGER NOT NULL, hash TEXT NOT NULL, field TEXT NOT NULL, remnant TEXT, PRIMARY KEY (run, hash, field)
    ) STRICT, WITHOUT ROWID;
@@ -71,3 +73,49 @@ export const MIGRATIONS = [
   // A firing that a breaker holds back follows its file, so that a repair reaches it.
   'ALTER TABLE firings ADD COLUMN held INTEGER NOT NULL DEFAULT 0;',
 ];
+
+const POSTGRES = [
+  `CREATE FUNCTION instr(TEXT, TEXT) RETURNS BOOLEAN IMMUTABLE LANGUAGE sql AS 'SELECT strpos($1, $2) > 0';
+   CREATE TABLE runs (
+     n ${ROW_NUMBER} PRIMARY KEY, id ${TEXT} NOT NULL UNIQUE, name ${TEXT} NOT NULL, parent ${TEXT},
+     concurrency_key ${TEXT}, status TEXT NOT NULL, started_at BIGINT NOT NULL, ended_at BIGINT,
+     length BIGINT NOT NULL DEFAULT 0, hash TEXT NOT NULL DEFAULT '', fence BIGINT NOT NULL, owner TEXT,
+     lease_until BIGINT, wake_at BIGINT, chain TEXT, erased_at BIGINT
+   );
+   CREATE INDEX queue ON runs (concurrency_key, n) WHERE concurrency_key IS NOT NULL AND ended_at IS NULL;
+   CREATE INDEX wakes ON runs (wake_at) WHERE wake_at IS NOT NULL;
+   CREATE INDEX roots_by_end ON runs ((erased_at IS NULL), ended_at, n) WHERE parent IS NULL;
+   CREATE TABLE entries (
+     rowid ${ROW_NUMBER} UNIQUE, run BIGINT, seq BIGINT, hash TEXT NOT NULL, body TEXT NOT NULL, PRIMARY KEY (run, seq)
+   );
+   CREATE INDEX forks ON entries (run) WHERE seq = 1 AND instr(body, '"fork":');
+   CREATE TABLE payloads (hash ${TEXT} PRIMARY KEY, body TEXT NOT NULL);
+   CREATE TABLE uses (run BIGINT, hash ${TEXT}, field ${TEXT}, remnant TEXT, PRIMARY KEY (run, hash, field));
+   CREATE INDEX uses_by_hash ON uses (hash) WHERE remnant IS NULL;
+   CREATE TABLE inbox (
+     n ${ROW_NUMBER} PRIMARY KEY, run ${TEXT} NOT NULL, id ${TEXT} NOT NULL, body TEXT NOT NULL, UNIQUE (run, id)
+   );
+   CREATE TABLE listeners (event ${TEXT}, run ${TEXT}, PRIMARY KEY (event, run));
+   CREATE INDEX listeners_by_run ON listeners (run);
+   CREATE TABLE events (
+     n ${ROW_NUMBER} PRIMARY KEY, id ${TEXT} NOT NULL UNIQUE, body TEXT NOT NULL, after_entry BIGINT NOT NULL,
+     consumed BIGINT NOT NULL, call TEXT, stored_at BIGINT
+   );
+   CREATE INDEX events_by_age ON events (stored_at, n) WHERE stored_at IS NOT NULL;
+   CREATE TABLE triggers (
+     file ${TEXT} PRIMARY KEY, event ${TEXT}, since BIGINT, next_at BIGINT, bundle ${TEXT}, body TEXT NOT NULL
+   );
+   CREATE TABLE firings (
+     n ${ROW_NUMBER} PRIMARY KEY, run ${TEXT} NOT NULL UNIQUE, file ${TEXT} NOT NULL, bundle ${TEXT} NOT NULL,
+     event TEXT NOT NULL, held BIGINT NOT NULL DEFAULT 0
+   );
+   CREATE TABLE keepers (owner ${TEXT} PRIMARY KEY);
+   CREATE TABLE pruned (id ${TEXT} PRIMARY KEY, at BIGINT NOT NULL);`,
+];
+
+export const JOURNAL: SharedStore = {
+  name: 'journal',
+  path: 'spine/journal.db',
+  sqlite: SQLITE,
+  postgres: POSTGRES,
+};
