@@ -170,14 +170,21 @@ export class Runs {
     return this.#got(run, id);
   }
 
-  /** If we were closed before a letter was read, it is safe in the inbox. */
-  async #got(run: string, letter: string): Promise<boolean> {
+  async #holds(run: string, letter: string): Promise<boolean> {
     return (await this.journal.inbox(run)).some(({ id }) => id === letter) || this.#took(run, letter);
+  }
+
+  /**
+   * Once the run was carried on. If we were closed before a letter was read, it is safe in the inbox. Otherwise
+   * one that lies there was posted again by a double of the call, and the run may have had no use for it.
+   */
+  #got(run: string, letter: string): Promise<boolean> {
+    return this.dispatcher.ending.aborted ? this.#holds(run, letter) : this.#took(run, letter);
   }
 
   async #recipient(root: string, letter: string): Promise<string | undefined> {
     const family = await loadFamily(this.journal, (await loadRun(this.journal, root)).state, allChildren);
-    for (const run of [root, ...family.keys()]) if (await this.#got(run, letter)) return run;
+    for (const run of [root, ...family.keys()]) if (await this.#holds(run, letter)) return run;
     return undefined;
   }
 
@@ -192,7 +199,7 @@ export class Runs {
   ): Promise<RunView> {
     const recipient = call && (await this.#recipient(root, call));
     if (recipient) {
-      await this.dispatcher.carryOn(root);
+      for (const run of new Set([recipient, root])) await this.dispatcher.carryOn(run);
       if (await this.#got(recipient, call)) return this.outcome(root);
     } else {
       const { run, fact } = await write();

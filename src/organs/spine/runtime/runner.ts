@@ -137,7 +137,10 @@ export class Runner {
 
   async #gather(): Promise<void> {
     if (this.#fault) throw this.#fault;
-    const hadMail = this.#hasMail && !this.#closing;
+    // Another process may have stored an answer in time, so a deadline counts only after a look that began past it.
+    const lookedAt = this.#host.clock.now();
+    const isDue = this.#run.waits.size > 0 && this.#earliest([...this.#run.waits.values()]) <= lookedAt;
+    const hadMail = (this.#hasMail || isDue) && !this.#closing;
     this.#hasMail = false;
     // What was heard by now is among the letters.
     const heardUntil = this.#heardUntil;
@@ -146,7 +149,7 @@ export class Runner {
     for (const fact of this.#arrived.splice(0)) this.#recorder.record(fact, now);
     this.#recorder.takeAll(letters, now, heardUntil);
     if (!this.#closing) {
-      this.#recorder.recordDeadlines(now, now);
+      this.#recorder.recordDeadlines(lookedAt, now);
       return this.#catchUp(now);
     }
     // A step that will not start says so in the commit that holds its intent, so no crash can put it in doubt.
