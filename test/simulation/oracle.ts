@@ -45,6 +45,7 @@ export class Oracle {
   readonly #met: string[] = [];
   readonly #spent = new Map<string, number>();
   readonly #raised = new Map<string, number>();
+  readonly #cancelled = new Set<string>();
   #triggers = 0;
 
   constructor(sim: Simulation) {
@@ -82,6 +83,10 @@ export class Oracle {
     const [run] = request.split(':');
     if (as === 'retry') this.#of(run, node.match(/n\d+/g).at(-1)).retries++;
     this.#answers.set(call, { run });
+  }
+
+  cancelled(run: string): void {
+    this.#cancelled.add(run);
   }
 
   raising(run: string, { usd = 0 }): void {
@@ -267,6 +272,10 @@ export class Oracle {
       const rejected = hasActed && this.#rejectionAbove(id, node);
       if (rejected) this.#fail('approved', `${node} of ${id} ran, although ${rejected} was rejected`);
     }
+    // A cancel has no hold on a run that has only its `finally` or its scan left.
+    const hasEpilogue = this.#sim.workflows.written.get(view.name).finally || state.start.lockfiles;
+    if (this.#cancelled.has(id) && view.status !== 'cancelled' && !hasEpilogue)
+      this.#fail('kept', `${id} is ${view.status}, although its cancel was acknowledged`);
     const difference = divergence(entries);
     if (difference) this.#fail('replay', difference);
     if (live && canonical({ ...live, detached: undefined }) !== canonical(view))

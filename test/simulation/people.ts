@@ -28,7 +28,7 @@ export class People {
       const start = (detach) => this.#call('spine.run', { workflow, inputs: {}, detach }, id);
       // A command refuses to detach a run while no worker is up.
       this.#soon(500, async () => (await start(random.chance(0.6))).error && start(false));
-      if (random.chance(0.15)) this.#soon(2000, () => this.#call('spine.cancel', { run: id }));
+      if (random.chance(0.15)) this.#soon(2000, () => this.#cancel(id));
       if (random.chance(0.1)) this.#soon(2000, () => this.#call('spine.resume', { run: id }));
     }
     for (let count = workflows.triggered ? random.between(1, 2) : 0; count > 0; count--)
@@ -119,6 +119,10 @@ export class People {
         this.#seen.delete(wait.request);
         return this.notice(run);
     }
+  }
+
+  async #cancel(run: string): Promise<void> {
+    if ((await this.#call('spine.cancel', { run })).output) this.#sim.oracle.cancelled(run);
   }
 
   #decide(run: string, wait: WaitView): Promise<unknown> {
