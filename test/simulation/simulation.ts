@@ -122,6 +122,7 @@ export class Simulation {
     process.on('uncaughtException', onThrow);
     void this.#stopAtRest();
     await this.scheduler.run();
+    this.world.close();
     process.off('uncaughtException', onThrow);
     if (!this.failure) await this.oracle.audit();
     return this.failure;

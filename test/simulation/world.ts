@@ -1,3 +1,4 @@
+import { addAbortListener } from 'node:events';
 import { AutonomicError } from '../../src/protocol/errors.ts';
 import type { Simulation } from './simulation.ts';
 import { hopsOf, tagIn, USD_PER_TOKEN } from './workflows.ts';
@@ -22,12 +23,18 @@ export class World {
   readonly #sim: Simulation;
   readonly #failureOdds: number;
   readonly #slowestMs: number;
+  readonly #listeners: Disposable[] = [];
   #serial = 0;
 
   constructor(sim: Simulation) {
     this.#sim = sim;
     this.#failureOdds = sim.random.pick([0, 0.1, 0.3]);
     this.#slowestMs = sim.random.pick([10, 100, 500, 500, 2500]);
+  }
+
+  /** Node keeps a combined signal for as long as it has a listener, and with it the whole simulation. */
+  close(): void {
+    for (const listener of this.#listeners) listener[Symbol.dispose]();
   }
 
   /**
@@ -49,7 +56,7 @@ export class World {
         });
       };
       if (signal.aborted) return reject(signal.reason);
-      signal.addEventListener('abort', () => reject(signal.reason));
+      this.#listeners.push(addAbortListener(signal, () => reject(signal.reason)));
       faults.reach(`before ${point}`, worker);
       if (worker.isDead || worker.frozenUntil > scheduler.now) scheduler.after(0, start, worker);
       else start();
