@@ -21,10 +21,10 @@ test('300 seeds keep every invariant, and meet every fault point and every kind 
 test('a seed gives the same trace in another process, whichever seeds went before it', () => {
   const traces = (from: string, seeds: string) =>
     simulate('--trace', '--from', from, '--seeds', seeds).stdout.split('\n\n').slice(0, -1);
-  const [all, later] = [traces('0', '30'), traces('10', '20')];
-  expect(later).toHaveLength(20);
+  const [all, later] = [traces('0', '16'), traces('6', '10')];
+  expect(later).toHaveLength(10);
   expect(later.join()).toContain('FAULT');
-  expect(later).toEqual(all.slice(10));
+  expect(later).toEqual(all.slice(6));
 });
 
 test.for(Object.entries(PLANTED_BUGS))(

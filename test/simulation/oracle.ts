@@ -269,12 +269,14 @@ export class Oracle {
     const [view, live] = [viewRun(state, runs), this.#shown.get(id)];
     this.#compare(view, true);
     for (const [node, { hasActed }] of this.#facts.get(id)) {
-      const rejected = hasActed && this.#rejectionAbove(id, node);
+      const rejected = (hasActed || view.nodes[node].started_at) && this.#rejectionAbove(id, node);
       if (rejected) this.#fail('approved', `${node} of ${id} ran, although ${rejected} was rejected`);
     }
     // A cancel has no hold on a run that has only its `finally` or its scan left.
     const hasEpilogue = this.#sim.workflows.written.get(view.name).finally || state.start.lockfiles;
-    if (this.#cancelled.has(id) && view.status !== 'cancelled' && !hasEpilogue)
+    // It may still wait for the `finally` of a child.
+    const isCancelled = state.status ? state.status === 'cancelled' : state.cancelled !== undefined;
+    if (this.#cancelled.has(id) && !isCancelled && !hasEpilogue)
       this.#fail('kept', `${id} is ${view.status}, although its cancel was acknowledged`);
     const difference = divergence(entries);
     if (difference) this.#fail('replay', difference);
