@@ -2,7 +2,7 @@ import { setImmediate } from 'node:timers';
 import type { Random } from './random.ts';
 
 /** Noon, so that no daily budget begins anew. */
-export const EPOCH = Date.UTC(2030, 0, 15, 12);
+const EPOCH = Date.UTC(2030, 0, 15, 12);
 
 /** A dead process does nothing more. A frozen one does what fell due once it wakes. */
 export type Process = { name: string; isDead: boolean; frozenUntil: number };

@@ -22,7 +22,8 @@ export function hopsOf(tag: string): Hop[] {
 
 export const TRIGGER = 'order.placed';
 /** A reply costs up to $0.10. */
-export const [MAX_TOKENS, USD_PER_TOKEN] = [100, 0.001];
+export const USD_PER_TOKEN = 0.001;
+const MAX_TOKENS = 100;
 
 const KINDS = [
   'call',
