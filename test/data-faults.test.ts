@@ -1,9 +1,10 @@
-import { readFileSync, writeFileSync } from 'node:fs';
+import { cpSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { DatabaseSync } from '@photostructure/sqlite';
 import { expect, test } from 'vitest';
 import { faultsOfData } from '../src/organs/body/data/checks.ts';
 import { FULL_HOME, hashesIn, restoredProject } from './support/homes.ts';
-import { CLI, until } from './support/project.ts';
+import { CLI, project, until } from './support/project.ts';
 
 const PAGE = 4096;
 
@@ -47,6 +48,20 @@ test.for(Object.entries(HARMS))('a store with %s is named, and left as it is', a
     await app.close();
     expect(readFileSync(file).equals(before), store).toBe(true);
   }
+});
+
+test.for([
+  ['newer_format', 'PRAGMA user_version = 99', (bytes) => bytes],
+  ['damaged_data', 'UPDATE runs SET fence = fence + 1', HARMS['an overwritten header'][1]],
+])('after %s, the log that a crash left is not moved into the file', async ([code, change, spoil]) => {
+  const [running, crashed] = [await restoredProject(FULL_HOME), project()];
+  const writer = new DatabaseSync(join(running.home, 'data/spine/journal.db'));
+  writer.exec(change);
+  cpSync(running.home, crashed.home, { recursive: true });
+  writer.close();
+  harm(crashed.home, 'spine/journal.db', spoil);
+  const before = hashesIn(crashed.home);
+  expect([(await crashed.json('runs')).error.code, hashesIn(crashed.home)]).toEqual([code, before]);
 });
 
 test('doctor finds one damaged page in any store, and each newer file', async () => {

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { DatabaseSync, type DatabaseSyncInstance, type StatementSyncInstance } from '@photostructure/sqlite';
 import { AutonomicError } from '../protocol/errors.ts';
 import { BUSY, explainSqlite, newerFormat, resultCode } from './storage-errors.ts';
@@ -5,6 +6,18 @@ import { BUSY, explainSqlite, newerFormat, resultCode } from './storage-errors.t
 type Parameter = string | number | Uint8Array | null;
 
 const BUSY_TIMEOUT_MS = 30_000;
+
+/** A connection that may write moves a crashed process's log into the file as it closes, even a file that it refused. */
+function lookFirst(file: string, known: number): void {
+  const reader = new DatabaseSync(file, { readOnly: true, timeout: BUSY_TIMEOUT_MS });
+  try {
+    reader.exec('SELECT 1 FROM sqlite_schema LIMIT 1');
+    const found = reader.prepare('PRAGMA user_version').get().user_version;
+    if (found > known) throw newerFormat(file, found, known);
+  } finally {
+    reader.close();
+  }
+}
 
 /** One SQLite file that several processes share. A transaction is on the disk when it returns. */
 export class Database {
@@ -15,6 +28,8 @@ export class Database {
   /** `migrations[n]` takes the file from version n to n + 1. A file of a later version is refused. */
   constructor(file: string, migrations: readonly string[]) {
     this.#file = file;
+    if (existsSync(`${file}-wal`) && existsSync(file))
+      this.#explaining(() => lookFirst(file, migrations.length));
     this.#sqlite = this.#explaining(() => new DatabaseSync(file, { timeout: BUSY_TIMEOUT_MS }));
     try {
       this.#explaining(() => this.#setUp(migrations));
