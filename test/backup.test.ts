@@ -160,6 +160,30 @@ test('a backup replaces a file only when told to, and never with a damaged home'
   expect(await backup({ replace: true })).toMatchObject({ stores: { length: 9 } });
 });
 
+test('a restored run repeats no step until a person says so', async () => {
+  const note = (word, more) =>
+    sh(`echo "${word} $RUN" >> log`, { sandbox: 'none', env: { RUN: '${{ run.id }}' }, ...more });
+  const nodes = { built: { type: 'event', wait: 'built' }, ship: note('shipped', { needs: ['built'] }) };
+  const place = meshProject({ 'w.yaml': { nodes, finally: { tidy: note('tidied') } } });
+  const app = await place.open();
+  const [resumed, cancelled] = [await app.run('w.yaml'), await app.run('w.yaml')];
+  const { file } = await app.call('body.backup', { file: join(place.cwd, 'home.tar.gz') });
+
+  const copy = (await restoredProject(file)).app;
+  await copy.call('spine.emit', { event: 'built' });
+  expect([(await copy.call('spine.show', { run: resumed.id })).waits, place.lines('log')]).toMatchObject([
+    [{ kind: 'blocked', node: 'ship', message: expect.stringContaining('from a backup') }],
+    [],
+  ]);
+  expect(await copy.call('spine.cancel', { run: cancelled.id })).toMatchObject({ status: 'cancelled' });
+  expect(await copy.call('spine.resume', { run: resumed.id })).toMatchObject({ status: 'succeeded' });
+  expect(place.lines('log')).toEqual([
+    `tidied ${cancelled.id}`,
+    `shipped ${resumed.id}`,
+    `tidied ${resumed.id}`,
+  ]);
+});
+
 describe('a restore', () => {
   const newerStore = (bytes) => Buffer.from(bytes).fill(9, 63, 64);
   const JOURNAL = 'home/data/spine/journal.db';

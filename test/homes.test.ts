@@ -75,6 +75,8 @@ test.for(HOMES.map((file) => [basename(file), file]))(
     ]);
     const approved = await app.call('spine.approve', { run: runs.waiting.id, node: 'review/sign_off' });
     expect(approved).toMatchObject({ status: 'succeeded', nodes: { announce: { status: 'succeeded' } } });
+    const printed = await app.call('spine.approve', { run: runs.drafting.id, node: 'sign_off' });
+    expect(printed.nodes.print.output.stdout).toBe('draft\n');
     for (const { id } of Object.values(runs))
       for (const check of ['spine.verify', 'spine.replay'])
         expect(await app.call(check, { run: id })).toMatchObject({ ok: true, problems: [] });

@@ -135,9 +135,7 @@ export const bodyOperations = {
         home: z.string(),
         taken_at: z.string(),
         replaced: z.string().optional().describe('Where the earlier content is'),
-        unfinished: unfinished.describe(
-          'Work that goes on from the backup, although the original may have done it since',
-        ),
+        unfinished: unfinished.describe('Work that the original may have done since. The runs are on hold'),
         notes: z.array(z.string()),
       }),
   }),

@@ -5,6 +5,7 @@ import { admitData } from '../../platform/events.ts';
 import { packageFile } from '../../platform/files.ts';
 import { expandTilde, homeFolder } from '../../platform/home.ts';
 import type { Host, Organ } from '../../platform/host.ts';
+import { isOnHold, liftHold } from '../../platform/restoration.ts';
 import type { Handlers, Request } from '../../protocol/catalog.ts';
 import { AutonomicError, invariant } from '../../protocol/errors.ts';
 import type { JsonObject } from '../../protocol/json.ts';
@@ -71,6 +72,7 @@ function handlersFor(host: Host, runs: () => Runs): Handlers<'spine'> {
   ): Promise<RunView> {
     return runs().answer(request.run, id, async () => {
       const { run, ticket } = findWait(await runs().settledView(request.run), 'approval', request);
+      liftHold(host, run);
       const comment = host.secrets.redact(request.comment);
       return { run, fact: { type: 'approval.decided', ticket, approved, by, via, comment } };
     });
@@ -100,10 +102,12 @@ function handlersFor(host: Host, runs: () => Runs): Handlers<'spine'> {
         return newStart(host, id, bundle, inputs, repository, caller);
       }),
 
-    'spine.resume': ({ run, budget = {} }, { caller: { name: by, via } }) =>
-      Object.keys(budget).length > 0
+    'spine.resume'({ run, budget = {} }, { caller: { name: by, via } }) {
+      liftHold(host, run);
+      return Object.keys(budget).length > 0
         ? runs().raise(run, { type: 'budget.raised', limits: budget, by, via })
-        : runs().resume(run),
+        : runs().resume(run);
+    },
 
     'spine.approve': (request, context) => decide(true, request, context),
     'spine.reject': (request, context) => decide(false, request, context),
@@ -122,6 +126,7 @@ function handlersFor(host: Host, runs: () => Runs): Handlers<'spine'> {
           'unknown',
           request,
         );
+        liftHold(host, run);
         const output =
           request.output === undefined ? undefined : admitData('The output', request.output, host.secrets);
         return { run, fact: { type: 'doubt.resolved', ticket, as, output, by, via } };
@@ -131,6 +136,11 @@ function handlersFor(host: Host, runs: () => Runs): Handlers<'spine'> {
     async 'spine.cancel'({ run }, { caller: { name: by, via } }) {
       await runs().view(run);
       await runs().tell(run, { type: 'cancel.requested', by, via });
+      // Only now, so that of a restored run nothing but its `finally` can start.
+      if (isOnHold(host, run) && run === rootOf(run)) {
+        liftHold(host, run);
+        await runs().resume(run);
+      }
       const view = await runs().outcome(run);
       if (view.status !== 'succeeded' && view.status !== 'failed') return view;
       throw new AutonomicError(

@@ -1,6 +1,8 @@
 import { chmod, lstat, readdir, rm, rmdir } from 'node:fs/promises';
 import { join } from 'node:path';
+import type { Host } from '../../platform/host.ts';
 import type { Manner } from '../../platform/pruning.ts';
+import { relocated } from '../../platform/restoration.ts';
 import { messageOf } from '../../protocol/errors.ts';
 import { rootOf } from '../../protocol/runs.ts';
 import type { Pruned } from '../../protocol/upkeep.ts';
@@ -8,9 +10,9 @@ import type { RunState } from './core/engine/state.ts';
 import type { Journal } from './journal/journal.ts';
 
 /** A command can empty its workspace, but not remove it. A parent may have a use for a folder that nothing cleared. */
-export async function removeIfCleared({ start, workflow }: RunState): Promise<void> {
+export async function removeIfCleared(host: Host, { start, workflow }: RunState): Promise<void> {
   if (start.trigger || workflow.nodes.some(({ final }) => final))
-    await rmdir(start.workspace).catch(() => {});
+    await rmdir(relocated(host, start.workspace)).catch(() => {});
 }
 
 /** The bytes of the files there. No link is followed. Tools leave folders that their owner may not change. */

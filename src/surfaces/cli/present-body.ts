@@ -89,16 +89,16 @@ function presentUnfinished({ runs, run_count, triggered, messages }: Unfinished)
   return (
     work.length > 0 &&
     paragraphs(
-      paint(
-        'yellow',
-        `The backup has ${work.join(', ')}. What the original did for them since will be done again.`,
-      ),
+      paint('yellow', `The backup has ${work.join(', ')}. The original may have done that work since.`),
       titled(
         ['RUN', 'WORKFLOW', 'STATUS'],
         runs.map(({ id, name, status }) => [plain(id), clip(name, 40), plain(status)]),
       ),
-      `They go on by themselves once serve or the mesh is up, unless they wait for a person.
-Before that, end each run that the original went on with: ${paint('cyan', 'autonomic cancel RUN')}`,
+      run_count + triggered > 0 &&
+        `No step of those runs starts until you resume, approve or resolve the run.
+End each that the original went on with: ${paint('cyan', 'autonomic cancel RUN')}`,
+      messages > 0 &&
+        'The messages are sent once serve or the mesh is up, even if the original has sent them.',
     )
   );
 }

@@ -17,14 +17,15 @@ import type { Host } from '../../../platform/host.ts';
 import { lockMesh, refuseBesideServe } from '../../../platform/mesh-lock.ts';
 import { isMeshUp } from '../../../platform/mesh-record.ts';
 import { livingProcesses, readProc } from '../../../platform/processes.ts';
+import { noteRestoration } from '../../../platform/restoration.ts';
 import type { Output } from '../../../protocol/catalog.ts';
 import { AutonomicError, failureOf } from '../../../protocol/errors.ts';
 import { isWithin } from '../../../protocol/paths.ts';
-import { GRAPH, INCOMING, REPLACED, STAYING, WORKSPACES, withoutGraphPath } from '../core/home-layout.ts';
+import { GRAPH, INCOMING, REPLACED, STAYING, withoutGraphPath } from '../core/home-layout.ts';
 import { readArchive, unsound } from './archive.ts';
 import { explainFault, flushFolder } from './files.ts';
 import { checkPages, configuredFolder, graphFolder, openCopy, type StoreFile, storesIn } from './stores.ts';
-import { unfinishedIn } from './unfinished.ts';
+import { runsToHold, unfinishedIn } from './unfinished.ts';
 
 function filesOpenIn(pid: number): string[] {
   const descriptors = readProc(pid, 'fd', (path) => readdirSync(path).join(' ')).split(' ');
@@ -124,12 +125,7 @@ async function restoreLocked(
   for (const copy of copies) checkStore(file, copy);
   const unfinished = unfinishedIn(copies);
   const notes = bringStoresHome(folder);
-  const hasWorkspaces =
-    isFolder(join(folder, WORKSPACES)) && readdirSync(join(folder, WORKSPACES)).length > 0;
-  if (hasWorkspaces && realLocation(about.home) !== realLocation(home))
-    notes.push(
-      `A run keeps the path of its workspace. Before one goes on, link ${join(about.home, WORKSPACES)} to ${join(home, WORKSPACES)}.`,
-    );
+  noteRestoration(folder, about.home, runsToHold(copies));
 
   signal.throwIfAborted();
   refuseIfOpen(home);

@@ -34,6 +34,12 @@ export function unfinishedIn(copies: readonly StoreFile[]): Unfinished {
   };
 }
 
+/** Those that have not ended, children aside, and those that a trigger has yet to begin. */
+export function runsToHold(copies: readonly StoreFile[]): string[] {
+  const sql = `SELECT id FROM ${OPEN_RUNS} AND parent IS NULL UNION SELECT run FROM firings`;
+  return query<{ id: string }>(copies, JOURNAL, sql).map(({ id }) => id);
+}
+
 /** The runs that have not ended, and those in whose folder one of them works, as a fork does. */
 export function workspaceOwners(copies: readonly StoreFile[]): Set<string> {
   const rows = query<{ id: string; workspace: string }>(

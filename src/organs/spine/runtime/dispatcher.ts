@@ -4,6 +4,7 @@ import { homeFolder } from '../../../platform/home.ts';
 import type { Host } from '../../../platform/host.ts';
 import { newId } from '../../../platform/ids.ts';
 import { identify } from '../../../platform/processes.ts';
+import { relocated } from '../../../platform/restoration.ts';
 import { AutonomicError, failureOf, invariant, messageOf } from '../../../protocol/errors.ts';
 import type { RunStarted } from '../core/engine/entries.ts';
 import { initialState, type OpenWait, type RunState } from '../core/engine/state.ts';
@@ -293,14 +294,14 @@ export class Dispatcher {
     const hasOwnWorkspace =
       (run.workflow.workspace === 'fresh' || run.start.trigger !== undefined) && isHere(host, run.start);
     // A host that took the place of a lost one has not got its workspaces, and must not make as if.
-    if (hasOwnWorkspace && (create || !run.start.host)) homeFolder(run.start.workspace);
+    if (hasOwnWorkspace && (create || !run.start.host)) homeFolder(relocated(host, run.start.workspace));
     stint.wake = wake;
     stint.runner = new Runner(host, journal, neighbours, recorder);
     if (stint.onStored && host.mode === 'command') stint.runner.handOver();
     if (this.#closing) stint.runner[this.#closing]();
     if (!(await stint.runner.drive(create))) return { followUps };
     if (run.status) traceRun(host, run);
-    if (run.status && hasOwnWorkspace) await removeIfCleared(run);
+    if (run.status && hasOwnWorkspace) await removeIfCleared(host, run);
     if (run.status && run.workflow.on && !run.start.parent) await reportRun(host, run);
     return { state: run, followUps };
   }

@@ -1,4 +1,5 @@
 import type { Host } from '../../../platform/host.ts';
+import { relocated } from '../../../platform/restoration.ts';
 import { failureOf, messageOf } from '../../../protocol/errors.ts';
 import type { CallContext } from '../../../protocol/operation.ts';
 import type { ScanResult } from '../../../protocol/scan.ts';
@@ -25,10 +26,11 @@ export async function withLockfiles(host: Host, start: RunStarted, signal: Abort
 /** Never rejects. Gives nothing if no lockfile is new or changed, and `closed` if the scan is for the next runner. */
 export async function scanChanges(
   host: Host,
-  start: RunStarted,
+  recorded: RunStarted,
   signal: AbortSignal,
 ): Promise<ScanResult | 'closed' | undefined> {
   try {
+    const start = { ...recorded, workspace: relocated(host, recorded.workspace) };
     const hashes = await hashesIn(host, start, signal);
     const only = Object.keys(hashes).filter((file) => hashes[file] !== start.lockfiles?.[file]);
     if (only.length === 0) return undefined;

@@ -2,6 +2,7 @@ import { resolve } from 'node:path';
 import type { Config } from '../../../platform/config-schema.ts';
 import { expandTilde } from '../../../platform/home.ts';
 import type { Host } from '../../../platform/host.ts';
+import { isOnHold, ON_HOLD, relocated } from '../../../platform/restoration.ts';
 import { BreakerOpen } from '../../../protocol/breakers.ts';
 import { OverBudget } from '../../../protocol/budgets.ts';
 import { type OperationName, operations } from '../../../protocol/catalog.ts';
@@ -75,14 +76,14 @@ function reveal({ host }: Job, { values, secrets }: Variables): Record<string, s
   return { ...values, ...mapValues(secrets, (value) => host.secrets.revealWithin(value)) };
 }
 
-function contextOf({ run, site, step: { task, action }, halt }: Job): CallContext {
+function contextOf({ host, run, site, step: { task, action }, halt }: Job): CallContext {
   const caller = callerOf(run.start, run.workflow.name);
   // For the shell a model picks only the command, and the file the rest. For any other tool it picks everything.
   const kind = task.input.kind === 'prompt' && action.kind === 'call' ? 'agent' : caller.kind;
   return {
     signal: halt.signal,
     host: hostOf(run.start),
-    caller: { ...caller, kind, approved: task.approved, fence: site.fence },
+    caller: { ...caller, kind, cwd: relocated(host, caller.cwd), approved: task.approved, fence: site.fence },
   };
 }
 
@@ -97,10 +98,12 @@ export function foldersOf(
 
 async function runCommand(job: Job, action: ActionOf<'run'>): Promise<Outcome> {
   const { command, env, readable, sandbox, network } = action;
+  const { cwd, workspace } = foldersOf(job.run, action);
   const input = {
     command,
     env: reveal(job, env),
-    ...foldersOf(job.run, action),
+    cwd: relocated(job.host, cwd),
+    workspace: relocated(job.host, workspace),
     readable,
     sandbox,
     network,
@@ -320,6 +323,9 @@ async function perform(
   halt: Halt,
 ): Promise<Fact | undefined> {
   const { ticket, action } = step;
+  // A run that an organ started for itself touches only what was restored with it.
+  if (isOnHold(host, run.start.id) && run.start.via !== 'workflow')
+    return { type: 'step.blocked', ticket, reason: ON_HOLD };
   const { clock } = host;
   const limitMs = limitOf(step);
   const alarms: (() => void)[] = [];
