@@ -154,6 +154,20 @@ describe('migrate', () => {
     expect((await place.json('runs')).error.message).toContain('was moved to PostgreSQL');
   });
 
+  test('a backup takes the stores out of PostgreSQL, and its restore moves into another', async () => {
+    const place = await usedHome(postgres.database());
+    place.point();
+    await place.json('migrate');
+    await place.json('run', 'w.json');
+    expect((await place.json('backup', 'home.tar.gz')).stores).toContain('data/heart/ledger.db');
+
+    const copy = project({}, { env: { DATABASE_URL: postgres.database() } });
+    expect((await copy.json('restore', join(place.cwd, 'home.tar.gz'))).code).toBe(0);
+    expect((await copy.json('migrate')).moved).toMatchObject([{ runs: 5, altered: [] }, { store: 'ledger' }]);
+    expect(await copy.json('spine', 'events')).toEqual(await place.json('spine', 'events'));
+    expect((await copy.json('approve', place.id, 'inner/ask')).status).toBe('succeeded');
+  });
+
   test('waits for no program that has the home open, mixes no two homes, and ends a move that was cut short', async () => {
     const url = postgres.database();
     const [place, other] = [await usedHome(url), await usedHome(url)];

@@ -7,6 +7,7 @@ import { findNatsServer } from '../../platform/bus/program.ts';
 import { idleKeys } from '../../platform/config.ts';
 import { configFile, homeFolder } from '../../platform/home.ts';
 import type { Host } from '../../platform/host.ts';
+import { isWorker } from '../../platform/hosts.ts';
 import { readInstalls } from '../../platform/installs.ts';
 import { checkSocketPaths } from '../../platform/supervision.ts';
 import { type Checkup, describeServe, STALE_CONFIG } from '../../protocol/body.ts';
@@ -86,8 +87,11 @@ async function tryCommand(
 
 async function tryNatsServer(host: Host): Promise<Finding> {
   const { nats } = host.config().nerves;
-  if (nats.url !== undefined && !nats.embedded)
-    return ok('not needed, as the mesh joins the server at nerves.nats.url');
+  if (nats.url !== undefined && !nats.embedded) {
+    const joined = await (await import('../../platform/bus/bus.ts')).connectToBus(host, 'doctor');
+    await joined.close();
+    return ok(`the one at ${joined.getServer()} answers`);
+  }
   const program = findNatsServer();
   if (!program) throw new Error('not installed, so the mesh cannot start');
   await promisify(execFile)(program, ['--version'], { timeout: VERSION_TIMEOUT_MS }).catch((error) => {
@@ -175,22 +179,39 @@ async function tryData(host: Host, context: CallContext): Promise<Checkup[]> {
       remedy: hint,
     }));
   const remedy = (organ: string): string => `Check the files in ${join(host.home, 'data', organ)}.`;
-  return [
+  const checks: Checkup[] = [
     { name: 'data', ...ok('every page of every store is sound') },
     await attempt(
       'journal',
       'Install the package again, to get the SQLite build for this system.',
       async () => {
         await host.call('spine.runs', { limit: 1 }, context);
-        return ok('SQLite opens it');
+        return ok(host.config().database.url ? 'PostgreSQL has it' : 'SQLite opens it');
       },
     ),
+  ];
+  if (isWorker(host)) return checks;
+  return [
+    ...checks,
     await attempt('heart', remedy('heart'), () => tryHeart(host, context)),
     await attempt('brain', remedy('brain'), async () => {
       await host.call('brain.list', { limit: 1 }, context);
       return ok('its memory can be read');
     }),
   ];
+}
+
+async function tryMainOrgans(host: Host, context: CallContext): Promise<Checkup[]> {
+  const tryBrowser = async (): Promise<Finding> => {
+    await host.call('eyes.capture', { html: 'OK', viewport: '40x20' }, context);
+    return ok('a screenshot was taken');
+  };
+  const browser = await attempt('chromium', 'Install Chromium. Only eyes needs it.', tryBrowser, 'warning');
+  const editors = await attempt('editors', 'Run: agent-brain install', () => tryEditors(host.home));
+  const mouth = await host.call('mouth.status', {}, context).catch((error) => ({
+    checks: [{ name: 'mouth', status: 'failed' as const, detail: messageOf(error) }],
+  }));
+  return [browser, editors, ...mouth.checks];
 }
 
 /** Tries each requirement for real, in this process. One that rests on another that failed is left out. */
@@ -218,19 +239,9 @@ export async function examine(host: Host, context: CallContext): Promise<Checkup
     checks.push(await attempt('git', 'Install git. Only review needs it.', tryGit, 'warning'));
   }
 
-  const install = 'Install nats-server. Only autonomic start needs it.';
+  const install = 'Install nats-server, or correct [nerves.nats]. Only autonomic start needs it.';
   checks.push(await attempt('nats-server', install, () => tryNatsServer(host), 'warning'));
-  const tryBrowser = async (): Promise<Finding> => {
-    await host.call('eyes.capture', { html: 'OK', viewport: '40x20' }, context);
-    return ok('a screenshot was taken');
-  };
-  checks.push(await attempt('chromium', 'Install Chromium. Only eyes needs it.', tryBrowser, 'warning'));
-  checks.push(await attempt('editors', 'Run: agent-brain install', () => tryEditors(host.home)));
-
-  const mouth = await host.call('mouth.status', {}, context).catch((error) => ({
-    checks: [{ name: 'mouth', status: 'failed' as const, detail: messageOf(error) }],
-  }));
-  checks.push(...mouth.checks);
+  if (!isWorker(host)) checks.push(...(await tryMainOrgans(host, context)));
 
   for (const [name, trial] of exporterTrials(host))
     checks.push(

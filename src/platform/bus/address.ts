@@ -49,10 +49,10 @@ function fileAt(host: Host, key: `${'ca' | 'cert' | 'key' | 'creds'}_file`): str
 }
 
 /** Asked anew for each connection, since a relaunched server has another port and token, and certificates are renewed. */
-export function busAddress(host: Host): ConnectionOptions {
+export function busAddresses(host: Host): ConnectionOptions[] {
   // This comes first, so that a mesh stays within reach while config.toml is being edited.
   const server = readOwnServer(host.home);
-  if (server) return { servers: server.url, token: server.token };
+  if (server) return [{ servers: server.url, token: server.token }];
   const urls = joinedUrls(host);
   if (!urls) throw new AutonomicError('unavailable', 'Nerves has not started the bus');
   const login = urls.find(({ username }) => username) ?? urls[0];
@@ -60,12 +60,14 @@ export function busAddress(host: Host): ConnectionOptions {
   host.secrets.hide(pass || user, 'nerves.nats.url');
   const tls = { ca: fileAt(host, 'ca_file'), cert: fileAt(host, 'cert_file'), key: fileAt(host, 'key_file') };
   const creds = fileAt(host, 'creds_file');
-  return {
-    servers: urls.map((url) => url.host),
+  const isSecure = urls.some(({ protocol }) => protocol === 'tls:') || tls.ca || tls.cert;
+  return urls.map((url) => ({
+    servers: url.host,
     // A server that is cut off says nothing, and there are others to turn to.
     ...(urls.length > 1 && { pingInterval: 2000 }),
-    ...((urls.some(({ protocol }) => protocol === 'tls:') || tls.ca || tls.cert) && { tls }),
+    // Without `host`, the client holds the certificate of a bare IP address to the name localhost.
+    ...(isSecure && { tls: { ...tls, host: url.hostname.replace(/[[\]]/g, '') } }),
     ...(pass ? { user, pass } : user && { token: user }),
     ...(creds && { authenticator: credsAuthenticator(Buffer.from(creds)) }),
-  };
+  }));
 }

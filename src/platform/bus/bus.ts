@@ -1,10 +1,26 @@
+import { randomInt } from 'node:crypto';
 import { connect, type NatsConnection } from '@nats-io/transport-node';
 import { AutonomicError, messageOf } from '../../protocol/errors.ts';
 import { sleep } from '../clock.ts';
 import type { Host } from '../host.ts';
-import { busAddress } from './address.ts';
+import { busAddresses } from './address.ts';
 
 export const RETRY_MS = 100;
+
+/** Tries each server once, from a random one on, so that the processes spread over them. */
+export async function connectToBus(host: Host, name: string): Promise<NatsConnection> {
+  const addresses = busAddresses(host);
+  const manner = { reconnect: false, noAsyncTraces: true, timeout: 3000, pingInterval: 15_000 };
+  const causes: string[] = [];
+  for (const address of [...addresses.splice(randomInt(addresses.length)), ...addresses]) {
+    try {
+      return await connect({ ...manner, ...address, name: `autonomic-${name}` });
+    } catch (error) {
+      causes.push(`at ${address.servers}: ${messageOf(error)}`);
+    }
+  }
+  throw new AutonomicError('unavailable', `Cannot reach NATS ${causes.sort().join('; ')}`);
+}
 
 /**
  * One process's way to NATS. The client's own reconnecting is off: it would buffer and replay messages behind our
@@ -28,19 +44,9 @@ export class Bus {
     const forget = (): void => {
       this.#connection = undefined;
     };
-    this.#connection = this.#connect();
+    this.#connection = connectToBus(this.#host, this.#name);
     void this.#connection.then((nats) => nats.closed()).then(forget, forget);
     return this.#connection;
-  }
-
-  async #connect(): Promise<NatsConnection> {
-    const address = busAddress(this.#host);
-    const manner = { reconnect: false, noAsyncTraces: true, timeout: 3000, pingInterval: 15_000 };
-    try {
-      return await connect({ ...manner, ...address, name: `autonomic-${this.#name}` });
-    } catch (error) {
-      throw new AutonomicError('unavailable', `Cannot reach NATS at ${address.servers}: ${messageOf(error)}`);
-    }
   }
 
   /** Does `work` on each connection, and again whenever it ends or fails, until the bus is closed. */

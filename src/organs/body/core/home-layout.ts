@@ -9,6 +9,8 @@ export interface StoreSpec {
   path: string;
   /** The latest that this version reads, which is the number of its migrations. A test holds the two together. */
   format: number;
+  /** With `[database] url`, it is in PostgreSQL, and this operation writes it out. */
+  mover?: 'spine.move' | 'heart.move';
 }
 
 export const JOURNAL = 'data/spine/journal.db';
@@ -22,8 +24,8 @@ export const GRAPH = 'data/brain/graph/graph.db';
  */
 export const STORES: readonly StoreSpec[] = [
   { name: 'heart', path: 'data/heart/vitals.db', format: 1 },
-  { name: 'journal', path: JOURNAL, format: 5 },
-  { name: 'heart', path: 'data/heart/ledger.db', format: 2 },
+  { name: 'journal', path: JOURNAL, format: 5, mover: 'spine.move' },
+  { name: 'heart', path: 'data/heart/ledger.db', format: 2, mover: 'heart.move' },
   { name: 'mouth', path: MESSAGES, format: 1 },
   { name: 'nerves', path: 'data/nerves/outbox.db', format: 2 },
   { name: 'healing', path: 'data/healing/healing.db', format: 1 },

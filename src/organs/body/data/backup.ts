@@ -3,6 +3,8 @@ import { mkdtemp, rename, rm } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { isFolder, manifest, realLocation } from '../../../platform/files.ts';
 import type { Host } from '../../../platform/host.ts';
+import { asOrgan } from '../../../platform/operator.ts';
+import { MOVED } from '../../../platform/sql/shared-store.ts';
 import type { Output } from '../../../protocol/catalog.ts';
 import { AutonomicError } from '../../../protocol/errors.ts';
 import { ancestorsOf, isWithin } from '../../../protocol/paths.ts';
@@ -10,7 +12,15 @@ import { rootOf } from '../../../protocol/runs.ts';
 import { isLeftOut, LEFT_OUT, WORKSPACES } from '../core/home-layout.ts';
 import { type Member, writeArchive } from './archive.ts';
 import { explainFault, flushFolder } from './files.ts';
-import { configuredFolder, copyStores, graphFolder, type StoreFile, storesIn } from './stores.ts';
+import {
+  configured,
+  configuredFolder,
+  copyStores,
+  type Fetch,
+  graphFolder,
+  type StoreFile,
+  storesIn,
+} from './stores.ts';
 import { workspaceOwners } from './unfinished.ts';
 import { membersAt, type Walk } from './walk.ts';
 
@@ -31,7 +41,7 @@ function checkTarget(home: string, file: string, replace: boolean): void {
 function skipping(home: string, stores: readonly StoreFile[], copies: readonly StoreFile[]): Walk['skips'] {
   const databases = stores.flatMap(({ file, path }) => [file, join(home, path)]);
   const skipped = new Set(
-    databases.flatMap((file) => ['', '-wal', '-shm', '-journal'].map((end) => file + end)),
+    databases.flatMap((file) => ['', '-wal', '-shm', '-journal', MOVED].map((end) => file + end)),
   );
   skipped.add(
     join(configuredFolder(home, 'nerves', 'nats', 'store_dir') ?? join(home, 'data/nerves'), 'jetstream'),
@@ -60,13 +70,22 @@ async function* membersOf(
   for await (const member of membersAt(home, '', walk)) if (!folders.has(member.name)) yield member;
 }
 
+function fromPostgres(host: Host, folder: string): Fetch {
+  return async ({ mover }) => {
+    if (!mover || !configured(host.home, 'database', 'url')) return false;
+    await host.call(mover, { folder }, { caller: asOrgan('body', host.home) });
+    return true;
+  };
+}
+
 /** Writes one archive of a home that others may be writing to. `file` appears whole or not at all. */
 export async function backUp(
-  { home, clock }: Host,
+  host: Host,
   file: string,
   replace: boolean,
   signal: AbortSignal,
 ): Promise<Output<'body.backup'>> {
+  const { home, clock } = host;
   checkTarget(home, file, replace);
   const stores = storesIn(home, graphFolder(home));
   const about = { taken_at: new Date(clock.now()).toISOString(), home, autonomic: manifest().version };
@@ -82,6 +101,7 @@ export async function backUp(
     const copies = await copyStores(
       stores.filter(({ path }) => !isLeftOut(path)),
       staging,
+      fromPostgres(host, staging),
       signal,
     );
     const members = membersOf(home, staging, copies, { skips: skipping(home, stores, copies), note });

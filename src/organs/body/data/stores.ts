@@ -6,7 +6,7 @@ import { configFile, expandTilde } from '../../../platform/home.ts';
 import { readSettings } from '../../../platform/settings-file.ts';
 import { damagedDatabase, explainSqlite, newerFormat } from '../../../platform/storage-errors.ts';
 import { failureOf } from '../../../protocol/errors.ts';
-import { valueAt } from '../../../protocol/json.ts';
+import { type Json, valueAt } from '../../../protocol/json.ts';
 import { GRAPH, STORES, type StoreSpec } from '../core/home-layout.ts';
 
 // The organs' databases, from outside. They are opened only to read, so none is migrated, mended or changed.
@@ -15,10 +15,16 @@ export type StoreFile = StoreSpec & { file: string };
 
 const BUSY_TIMEOUT_MS = 30_000;
 
-/** A folder that config.toml names. Only the syntax is checked, so a misspelt key elsewhere stops no backup. */
+/** Only the syntax of config.toml is checked, so a misspelt key elsewhere stops no backup. */
+export function configured(home: string, ...key: string[]): Json | undefined {
+  return valueAt(
+    readSettings(configFile(home), (value) => ({ value })),
+    key,
+  );
+}
+
 export function configuredFolder(home: string, ...key: string[]): string | undefined {
-  const written = readSettings(configFile(home), (value) => ({ value }));
-  const folder = valueAt(written, key);
+  const folder = configured(home, ...key);
   return typeof folder === 'string' ? resolve(home, expandTilde(folder)) : undefined;
 }
 
@@ -86,9 +92,12 @@ interface Moment {
   release(): void;
 }
 
-/** The one place that knows where a store lives. Whatever that is, `writeTo` gives an SQLite file. */
-async function momentOf(store: StoreFile): Promise<Moment | undefined> {
-  if (!existsSync(store.file)) return undefined;
+/** Writes a store that is not in the home to its place in the staging folder, now. False if it is nowhere. */
+export type Fetch = (store: StoreFile) => Promise<boolean>;
+
+async function momentOf(store: StoreFile, fetch: Fetch): Promise<Moment | undefined> {
+  if (!existsSync(store.file))
+    return (await fetch(store)) ? { writeTo: async () => {}, release() {} } : undefined;
   const db = openReader(store);
   // This copies pages. VACUUM INTO may renumber rowids, which the journal's feed counts on.
   return { writeTo: (copy) => backup(db, copy), release: () => db.close() };
@@ -101,12 +110,13 @@ async function momentOf(store: StoreFile): Promise<Moment | undefined> {
 export async function copyStores(
   stores: readonly StoreFile[],
   staging: string,
+  fetch: Fetch,
   signal: AbortSignal,
 ): Promise<StoreFile[]> {
   const moments = new Map<StoreFile, Moment>();
   try {
     for (const store of stores) {
-      const moment = await momentOf(store);
+      const moment = await momentOf(store, fetch);
       if (moment) moments.set(store, moment);
     }
     for (const [store, moment] of moments) {
