@@ -11,8 +11,10 @@ const BUSY_TIMEOUT_MS = 30_000;
 function lookFirst(file: string, known: number): void {
   const reader = new DatabaseSync(file, { readOnly: true, timeout: BUSY_TIMEOUT_MS });
   try {
-    reader.exec('SELECT 1 FROM sqlite_schema LIMIT 1');
-    const found = reader.prepare('PRAGMA user_version').get().user_version;
+    let found = 0;
+    // A prepared statement would keep the file open until it is collected.
+    reader.function('note', (version) => (found = Number(version)));
+    reader.exec('SELECT 1 FROM sqlite_schema LIMIT 1; SELECT note(user_version) FROM pragma_user_version');
     if (found > known) throw newerFormat(file, found, known);
   } finally {
     reader.close();

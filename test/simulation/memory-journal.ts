@@ -102,7 +102,7 @@ export function memoryJournal(live = []) {
       runs.set(run, stored);
       firings.delete(run);
       stored.entries.push(...entries);
-      for (const [hash, text] of commit.payloads) payloads.set(hash, text);
+      for (const { hash, text } of commit.payloads) payloads.set(hash, text);
       for (const id of commit.taken) inboxes.get(run)?.delete(id);
       if (inboxes.get(run)?.size === 0) inboxes.delete(run);
       stored.listening = commit.listening ?? stored.listening;

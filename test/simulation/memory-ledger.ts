@@ -5,11 +5,16 @@ export function memoryLedger() {
   const holds = new Map();
   const accounts = new Map();
   const raises = new Map();
-  const books = { spent: (account) => accounts.get(account) ?? NOTHING, holds: () => [...holds.values()] };
+  const spent = (account) => accounts.get(account) ?? NOTHING;
+
+  function books(names) {
+    const asked = new Map(names.map((account) => [account, spent(account)]));
+    return { spent: (account) => asked.get(account) ?? NOTHING, holds: [...holds.values()] };
+  }
 
   return {
-    async reserve(decide) {
-      const decision = decide(books);
+    async reserve(names, decide) {
+      const decision = decide(books(names));
       if (decision.hold) holds.set(decision.hold.worst.id, decision.hold);
       return decision;
     },
@@ -17,7 +22,7 @@ export function memoryLedger() {
       if (!holds.delete(id) || !charge) return;
       const more = amountsOf(charge);
       for (const account of charge.accounts) {
-        const { usd, tokens, minutes } = books.spent(account);
+        const { usd, tokens, minutes } = spent(account);
         accounts.set(account, {
           usd: usd + more.usd,
           tokens: tokens + more.tokens,
@@ -25,7 +30,7 @@ export function memoryLedger() {
         });
       }
     },
-    read: async (look) => look(books),
+    books: async (names) => books(names),
     raised: async (run) => raises.get(run) ?? {},
     raise: async (run, limits) => void raises.set(run, { ...raises.get(run), ...limits }),
   };

@@ -229,7 +229,7 @@ export class Oracle {
 
   /** Any warning that no fault accounts for is a sign of a bug. */
   complained(warning: string): void {
-    if (!/connection to the store broke|shutting down|no context.*Timed out/.test(warning))
+    if (!/connection to the store broke|shutting down|no context.*(Timed out|is away)/.test(warning))
       this.#fail('sound', warning);
   }
 

@@ -5,6 +5,7 @@ import { Runs } from '../../src/organs/spine/runs.ts';
 import { within } from '../../src/platform/clock.ts';
 import { createGateway } from '../../src/platform/models/gateway.ts';
 import { Secrets } from '../../src/platform/secrets.ts';
+import { MAIN } from '../../src/protocol/cluster.ts';
 import type { Process } from './scheduler.ts';
 import type { Simulation } from './simulation.ts';
 import { connect } from './store.ts';
@@ -21,6 +22,7 @@ const ADVICE = {
 export class Worker implements Process {
   readonly name: string;
   readonly id: { space: string; pid: number; born: string };
+  readonly hostName: string;
   isDead = false;
   isLeaving = false;
   frozenUntil = 0;
@@ -29,12 +31,14 @@ export class Worker implements Process {
   readonly #onExit = new Set<() => void>();
   #runs: Runs;
   #handlers;
+  #own;
 
   constructor(sim: Simulation, machine: string, mode: 'command' | 'serve' | 'mesh') {
     const { scheduler, world } = sim;
     const pid = sim.processes.push(this);
     this.name = `${machine}${pid}`;
     this.id = { space: machine, pid, born: '' };
+    this.hostName = machine === 'a' ? MAIN : machine;
     this.#sim = sim;
     this.#host = {
       home: '/simulated',
@@ -43,8 +47,8 @@ export class Worker implements Process {
       secrets: new Secrets({}),
       functions: new Map([['work', (input, context) => world.work(this, input, context)]]),
       telemetry: { isOn: false },
-      config: () => sim.config,
-      latestConfig: () => sim.config,
+      config: () => this.#config(),
+      latestConfig: () => this.#config(),
       governor: async () => governor,
       models: async () => gateway,
       call: (name, input, context) => world.call(this, name, input, context),
@@ -58,6 +62,17 @@ export class Worker implements Process {
     const governor = { ...ADVICE, budgets: new LedgerBudgets(this.#host, connect(sim, this, sim.ledger)) };
     const gateway = createGateway({ ...this.#host, telemetry: undefined });
     scheduler.after(0, () => this.#start(), this);
+  }
+
+  /** The same object until the operator edits it. Only a mesh has several hosts. */
+  #config() {
+    const { config, wiring } = this.#sim;
+    if (wiring !== 'mesh') return config;
+    if (this.#own?.heart !== config.heart) {
+      const body = { ...config.body, worker: this.hostName === MAIN ? undefined : this.hostName };
+      this.#own = { ...config, body, database: { url: 'postgres://store.invalid' } };
+    }
+    return this.#own;
   }
 
   #start(): void {

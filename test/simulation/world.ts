@@ -1,4 +1,6 @@
 import { addAbortListener } from 'node:events';
+import { Fences } from '../../src/organs/muscle/fences.ts';
+import { hostAway } from '../../src/protocol/cluster.ts';
 import { AutonomicError } from '../../src/protocol/errors.ts';
 import type { Simulation } from './simulation.ts';
 import { hopsOf, tagIn, USD_PER_TOKEN } from './workflows.ts';
@@ -23,6 +25,7 @@ export class World {
   readonly #sim: Simulation;
   readonly #failureOdds: number;
   readonly #slowestMs: number;
+  readonly #fences = new Fences();
   readonly #listeners: Disposable[] = [];
   #serial = 0;
 
@@ -85,7 +88,12 @@ export class World {
 
   /** The other organs, as the spine calls them. */
   async call(worker, name: string, input, context): Promise<unknown> {
-    const { scheduler, random } = this.#sim;
+    const { scheduler, random, residents, wiring } = this.#sim;
+    const isUp = ({ hostName, isDead }) => hostName === context.host && !isDead;
+    if (wiring === 'mesh' && context.host && !residents.some(isUp))
+      throw hostAway(`The host ${context.host} is away`, 'Start it.');
+    if (name === 'muscle.stop' && !this.#fences.isStale(input.run, context.caller))
+      this.#fences.raise(input.run, context.caller);
     if (name === 'muscle.exec') return this.#exec(worker, input, context);
     await scheduler.sleep(random.delay(30), worker);
     const note = { id: 'f1', topic: 'shop', text: 'It closes at six', scope: 'global', source: 'operator' };
@@ -99,6 +107,8 @@ export class World {
   async #exec(worker, { command, env }, { caller, signal }): Promise<unknown> {
     const { scheduler, random, oracle } = this.#sim;
     const tag = env.TAG ?? tagIn(command);
+    if (this.#fences.isStale(caller.run, caller))
+      throw new AutonomicError('fenced', 'Another runner has taken the run over');
     const isRisky = command.startsWith('risky');
     if (isRisky && !caller.approved) return scheduler.sleep(1, worker).then(() => GUARD_ASKS);
     const result = await this.#act(worker, 'effect', tag, signal, ({ failed }) => {

@@ -135,11 +135,18 @@ async function copyOut(postgres: Sql, store: SharedStore, file: string): Promise
   homeFolder(dirname(file));
   const db = new Database(file, store.sqlite);
   try {
-    await postgres.read(function* () {
+    db.holdAlone();
+    const tables = tablesOf(db);
+    db.run('BEGIN');
+    const rows = await postgres.read(function* () {
       // After a broken connection, it starts afresh.
-      for (const { name } of tablesOf(db)) db.run(`DELETE FROM ${name}`);
-      for (const table of tablesOf(db)) yield* copy(table, postgresSide, sqliteSide(db));
+      for (const { name } of tables) db.run(`DELETE FROM ${name}`);
+      for (const table of tables) yield* copy(table, postgresSide, sqliteSide(db));
+      return yield* compare(tables, db);
     });
+    if (rows === undefined)
+      throw new AutonomicError('conflict', `The copy of the ${store.name} differs from it`);
+    db.run('COMMIT');
   } finally {
     db.close();
   }

@@ -194,6 +194,8 @@ export class Runner {
   #hasWork(): boolean {
     const { steps, waits, status } = this.#run;
     if (status) return false;
+    // The next lap throws it. To let go instead would leave a child that nobody starts.
+    if (this.#fault) return true;
     if (this.#jobs.size > 0 || this.#arrived.length > 0 || (this.#hasMail && !this.#closing)) return true;
     if (this.#isCatchingUp && !this.#closing) return true;
     for (const ticket of steps.keys()) if (!this.#started.has(ticket)) return true;

@@ -42,7 +42,7 @@ const LONGEST_RECALL_MS = 30_000;
 const UPSTREAM_TOOL_TOKENS = 4000;
 
 /** The step did not start, for want of something that another process may have. It waits instead of failing. */
-const BLOCKING = new Set(['missing_secret', 'missing_function', 'closed', 'postponed', 'host_away']);
+const BLOCKING = new Set(['missing_secret', 'missing_function', 'closed', 'postponed']);
 
 /** How often a run asks after a message that is queued. */
 const POSTPONED_MS = 15_000;
@@ -192,6 +192,11 @@ function callsModels(action: Action): boolean {
   return action.kind === 'model' || (action.kind === 'call' && operations.get(action.name)?.metered === true);
 }
 
+/** Another host is, or the database that holds the budgets. */
+function isAway(code: string, { kind }: Action): boolean {
+  return code === 'host_away' || (code === 'unavailable' && kind === 'model');
+}
+
 async function act(job: Job): Promise<Outcome> {
   const { host, step, halt, payers, limitMs, onStart } = job;
   const { action } = step;
@@ -256,7 +261,14 @@ async function outcomeOf(job: Job): Promise<Outcome> {
     const isUnpaid = cause instanceof OverBudget && (job.halt.reason || callsModels(job.step.action));
     const isInterrupted = job.halt.reason && code === 'interrupted';
     if (isInterrupted && failureOf(thrown).code === 'never_started') throw thrown;
-    if (isInterrupted || isUnpaid || code === 'outcome_unknown' || BLOCKING.has(code)) throw cause;
+    if (
+      isInterrupted ||
+      isUnpaid ||
+      code === 'outcome_unknown' ||
+      BLOCKING.has(code) ||
+      isAway(code, job.step.action)
+    )
+      throw cause;
     return failedWith(cause, job.step.action);
   }
 }
@@ -291,7 +303,7 @@ function setback(
   }
   if (reason.code === 'postponed')
     return { type: 'step.blocked', ticket, reason, until: host.clock.now() + POSTPONED_MS };
-  if (reason.code === 'host_away') {
+  if (isAway(reason.code, action)) {
     const now = host.clock.now();
     const pauseMs = Math.round((now - (task.node.startedAt ?? now)) / 4);
     return {
