@@ -48,6 +48,8 @@ export class Database {
     if (found > migrations.length) throw newerFormat(this.#file, found, migrations.length);
     this.#useWal();
     this.#sqlite.exec('PRAGMA synchronous = FULL');
+    // A short log is soon written over, and a disk flushes that in half the time that it takes for new blocks.
+    this.#sqlite.exec('PRAGMA wal_autocheckpoint = 128');
     // What is deleted is overwritten, so that nothing that was pruned lingers in a free page.
     this.#sqlite.exec('PRAGMA secure_delete = ON');
     if (found === migrations.length) return;

@@ -48,6 +48,7 @@ function quoted(text: string): string {
 /** The same text for equal values, whatever the order of their keys. Stored hashes depend on it. */
 export function canonical(value: unknown): string {
   if (typeof value === 'string') return quoted(value);
+  if (Number.isFinite(value)) return `${value}`;
   if (Array.isArray(value)) return `[${value.map(canonical).join(',')}]`;
   if (!isObject(value)) return JSON.stringify(value) ?? 'null';
   let fields = '';
@@ -60,7 +61,10 @@ export function mapValues<From, To>(
   record: Readonly<Record<string, From>>,
   change: (value: From, key: string) => To,
 ): Record<string, To> {
-  return Object.fromEntries(Object.entries(record).map(([key, value]) => [key, change(value, key)]));
+  // A copy has even `__proto__` as a key of its own, which an assignment then leaves as one.
+  const changed: Record<string, unknown> = { ...record };
+  for (const key of Object.keys(record)) changed[key] = change(record[key] as From, key);
+  return changed as Record<string, To>;
 }
 
 /** Replaces every string in a value, keys aside. */

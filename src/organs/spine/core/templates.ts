@@ -7,6 +7,9 @@ const OPEN = '${{';
 /** A CEL string, or a brace. An escaped quote opens no string, or each in an unclosed one would be tried anew. */
 const TOKEN = /\\["']|"""[\s\S]*?"""|'''[\s\S]*?'''|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|[{}]/g;
 
+/** Most templates are one expression with neither of those, and need no closer look. */
+const PLAIN_SOLE = /^\$\{\{([^"'{}]*)\}\}$/;
+
 /** Where the expression that starts at `from` ends: a `}}` inside a string or a map does not close it. */
 function closeOf(text: string, from: number): number {
   let depth = 0;
@@ -41,6 +44,8 @@ export function expressionsIn(text: string): string[] {
 
 /** The expression of a text that is exactly one `${{ }}`. A block of YAML ends in a newline, which does not count. */
 export function soleExpression(text: string): string | undefined {
+  const plain = PLAIN_SOLE.exec(text);
+  if (plain) return plain[1];
   const parts = split(text);
   return parts.length === 3 && parts[0] === '' && /^\n?$/.test(parts[2] ?? '') ? parts[1] : undefined;
 }

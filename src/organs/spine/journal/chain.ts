@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash as digest } from 'node:crypto';
 import { canonical, type Json, type JsonObject } from '../../../protocol/json.ts';
 import type { Bundle } from '../core/definition/types.ts';
 import type { Entry } from '../core/engine/entries.ts';
@@ -20,9 +20,7 @@ type Part = JsonObject & { refs?: Record<string, string> };
 export type Packed = Omit<Entry, 'fact' | 'decisions'> & { fact: Part; decisions: Part[] };
 
 export function hashOf(value: unknown, previous = ''): string {
-  return createHash('sha256')
-    .update(previous + canonical(value))
-    .digest('hex');
+  return digest('sha256', previous + canonical(value));
 }
 
 type Hashed = Omit<Payload, 'field'>;

@@ -23,7 +23,7 @@ type Allowance = { ms: number; usedUp: OverBudget };
 const timedByConfig = new WeakMap<RunState, boolean>();
 
 /** Most runs have no budget on time, and their steps are spared the look at the file and the ledger. */
-export function mayBeTimed(host: Host, run: RunState, { runs }: Payers): boolean {
+export function mayBeTimed(host: Host, run: RunState): boolean {
   if (!timedByConfig.has(run)) {
     const { heart } = host.latestConfig();
     const tables = [heart, ...Object.values(heart.workflows), ...Object.values(heart.agents)];
@@ -32,7 +32,11 @@ export function mayBeTimed(host: Host, run: RunState, { runs }: Payers): boolean
       tables.some(({ run_minutes }) => run_minutes !== undefined),
     );
   }
-  return timedByConfig.get(run) || runs.some(({ limits }) => limits?.minutes !== undefined);
+  return (
+    timedByConfig.get(run) ||
+    (run.raised?.minutes ?? run.workflow.budget?.minutes) !== undefined ||
+    (run.start.outer?.runs.some(({ limits }) => limits?.minutes !== undefined) ?? false)
+  );
 }
 
 /** The least time that any of the runs has left. */

@@ -102,6 +102,8 @@ export class Runner {
   /** Until the run ends or has to wait. False if the lease was lost on the way. */
   async drive(create?: Commit['create']): Promise<boolean> {
     let queued = false;
+    // Only a parent knows of a run before it is made, and so can have written to it.
+    this.#hasMail = !create || create.parent !== undefined;
     try {
       for (let first = true; ; first = false) {
         this.#stirred = false;

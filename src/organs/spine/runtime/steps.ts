@@ -20,7 +20,6 @@ import {
   type Fact,
   HANDED_OVER,
   type Outcome,
-  type Payers,
   type Shell,
   type Variables,
 } from '../core/engine/entries.ts';
@@ -64,7 +63,6 @@ interface Job {
   site: Site;
   step: OpenStep;
   halt: Halt;
-  payers: Payers;
   /** Starts the step's timeout. */
   onStart(): void;
   limitMs: number | undefined;
@@ -174,7 +172,7 @@ async function call(job: Job, { name, input }: ActionOf<'call'>): Promise<Outcom
   const caller = {
     ...context.caller,
     ...(keyed && { node: step.task.id }),
-    ...(metered && { payers: job.payers }),
+    ...(metered && { payers: payersOf(run, step) }),
   };
   const output = (await host.call(name as OperationName, input as never, {
     ...context,
@@ -197,8 +195,8 @@ function isAway(code: string, { kind }: Action): boolean {
   return code === 'host_away' || (code === 'unavailable' && kind === 'model');
 }
 
-async function act(job: Job): Promise<Outcome> {
-  const { host, step, halt, payers, limitMs, onStart } = job;
+function act(job: Job): Promise<Outcome> {
+  const { host, run, step, halt, limitMs, onStart } = job;
   const { action } = step;
   switch (action.kind) {
     case 'run':
@@ -212,11 +210,11 @@ async function act(job: Job): Promise<Outcome> {
     case 'model': {
       const request = {
         ...modelRequest(step.task, action.answer_now),
-        spender: payers,
+        spender: payersOf(run, step),
         timeoutMs: limitMs,
         onStart,
       };
-      return { output: await (await host.models()).generate(request, halt.signal) };
+      return host.models().then(async (models) => ({ output: await models.generate(request, halt.signal) }));
     }
   }
 }
@@ -274,14 +272,20 @@ async function outcomeOf(job: Job): Promise<Outcome> {
 }
 
 function overseen(job: Job): Promise<Outcome> {
-  const { host, run, payers, step } = job;
+  const { host, run, step } = job;
   const { action, task } = step;
   const breaker = breakerOf(host, run, step);
   const work = (): Promise<Outcome> =>
     breaker ? behindBreaker(host, breaker, step, () => outcomeOf(job)) : outcomeOf(job);
   const isTool = task.input.kind === 'prompt' && (action.kind === 'run' || action.kind === 'call');
   return isTool
-    ? asProfileAllows(host, payers.agent, run.start.bundle.at(-1)?.agent !== undefined, step, work)
+    ? asProfileAllows(
+        host,
+        payersOf(run, step).agent,
+        run.start.bundle.at(-1)?.agent !== undefined,
+        step,
+        work,
+      )
     : work();
 }
 
@@ -345,14 +349,13 @@ async function perform(
     halt.abort(new AutonomicError('timeout', `Timed out after ${formatDuration(limitMs ?? 0)}`));
   const onStart = (): void =>
     void (limitMs !== undefined && alarms.push(clock.at(clock.now() + limitMs, timeOut)));
-  const payers = payersOf(run, step);
-  const isTimed = mayBeTimed(host, run, payers);
+  const isTimed = mayBeTimed(host, run);
   const config = isTimed || callsModels(action) ? host.latestConfig() : undefined;
-  const job = { host, run, site, step, halt, limitMs, onStart, payers, config };
+  const job = { host, run, site, step, halt, limitMs, onStart, config };
   // A model call may first have to wait its turn at a budget.
   if (action.kind !== 'model') onStart();
   try {
-    if (isTimed) alarms.push(await keepTime(host, payers, step, halt));
+    if (isTimed) alarms.push(await keepTime(host, payersOf(run, step), step, halt));
     return { type: 'step.finished', ticket, ...storable(await overseen(job), host) };
   } catch (thrown) {
     return setback(job, thrown);

@@ -9,6 +9,7 @@ const AGENTS_PAYER = 'mcp';
 function outermost({ id, parent, bundle, ceiling }: RunStarted, own: Workflow): Payers {
   if (ceiling) return { agent: AGENTS_PAYER, workflow: AGENTS_PAYER, runs: [] };
   const { name, agent = name } = (parent && bundle.at(-1)) || own;
+  if (!parent) return { agent, workflow: name, runs: [] };
   const path = id.split('.');
   const runs = path.slice(1).map((_, depth) => ({ id: path.slice(0, depth + 1).join('.'), worked_ms: 0 }));
   return { agent, workflow: name, runs };
