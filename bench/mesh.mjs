@@ -5,8 +5,8 @@
 import { measureIdle } from './mesh/idle.mjs';
 import { measureKills, measureStart } from './mesh/readiness.mjs';
 import { measureSteps } from './mesh/steps.mjs';
-import { hasTemporal } from './mesh/temporal.mjs';
-import { hardware, installPeers, scratchFolder, table } from './support.mjs';
+import { needTemporal } from './mesh/temporal.mjs';
+import { hardware, scratchFolder, table } from './support.mjs';
 
 /** @typedef {[target: string, measured: string, met: boolean]} Verdict */
 /** @typedef {{ figures: string, verdicts: Verdict[] }} Findings */
@@ -19,16 +19,7 @@ if (!names.every((name) => Object.hasOwn(PARTS, name))) {
   console.error(`Usage: node bench/mesh.mjs [${Object.keys(PARTS).join('] [')}]`);
   process.exit(2);
 }
-if (names.includes('step')) {
-  if (!hasTemporal()) {
-    console.error(`The part "step" needs Temporal's command line, and there is no "temporal" on PATH.
-Get it from https://temporal.io/cli, or from conda-forge:
-  micromamba create -y -p ~/temporal -c conda-forge temporalio-cli && export PATH="$PATH:$HOME/temporal/bin"
-The other parts run without it: node bench/mesh.mjs start kill idle`);
-    process.exit(2);
-  }
-  installPeers('peers/temporal');
-}
+if (names.includes('step')) needTemporal();
 
 const scratch = scratchFolder();
 /** @type {string[][]} */

@@ -1,11 +1,13 @@
-// Measures durable workflows beside LangGraph JS and DBOS. The method is in docs/benchmarks.md.
-// Usage: npm run bench. The tables go to stdout and progress to stderr.
+// Measures durable workflows beside LangGraph JS, DBOS and Temporal. The method is in docs/benchmarks.md.
+// Usage: npm run bench [-- CHART.svg]. The tables go to stdout and progress to stderr.
 
 import { execFile } from 'node:child_process';
-import { mkdtempSync } from 'node:fs';
+import { mkdtempSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
+import { needTemporal, startTemporal } from './mesh/temporal.mjs';
 import { hardware, here, installPeers, scratchFolder } from './support.mjs';
+import { chart } from './workflows/chart.mjs';
 import { appendAndFsyncMs } from './workflows/floor.mjs';
 import { startPostgres } from './workflows/postgres.mjs';
 import { report } from './workflows/report.mjs';
@@ -30,6 +32,7 @@ async function sample({ script, store }, shape) {
   return { shape, processMs, ...JSON.parse(stdout.slice(stdout.lastIndexOf('\n'))) };
 }
 
+needTemporal();
 installPeers('peers');
 
 const scratch = scratchFolder();
@@ -38,17 +41,18 @@ process.prependListener('exit', postgres.stop);
 
 /** @type {() => string} */
 const folder = () => mkdtempSync(join(scratch, 'store-'));
-/** @type {Subject} */
-const ours = { name: 'Autonomic', script: 'workflows/autonomic.mjs', store: folder(), samples: [] };
-/** @type {Subject[]} */
-const peers = [
-  { name: 'LangGraph JS', script: 'peers/langgraph.mjs', store: folder(), samples: [] },
-  { name: 'DBOS', script: 'peers/dbos.mjs', store: postgres.create('dbos'), samples: [] },
-];
-const subjects = [ours, ...peers];
+/** @type {(name: string, script: string, store?: string) => Subject} */
+const subject = (name, script, store = folder()) => ({ name, script, store, samples: [] });
+
+const ours = subject('Autonomic', 'workflows/autonomic.mjs');
+const onPostgres = subject('Autonomic on PostgreSQL', ours.script);
+writeFileSync(join(onPostgres.store, 'config.toml'), `[database]\nurl = "${postgres.create('autonomic')}"\n`);
+const langGraph = subject('LangGraph JS', 'peers/langgraph.mjs');
+const dbos = subject('DBOS', 'peers/dbos.mjs', postgres.create('dbos'));
+const subjects = [ours, onPostgres, langGraph, dbos];
 
 // Not counted: each engine makes its tables, and its code reaches the page cache.
-for (const subject of subjects) await sample(subject, 'fresh');
+for (const each of subjects) await sample(each, 'fresh');
 
 /** @type {number[]} */
 const floorsMs = [];
@@ -56,11 +60,22 @@ for (let round = 0; round < ROUNDS; round++) {
   console.error(`Round ${round + 1} of ${ROUNDS}`);
   const first = round % subjects.length;
   const order = [...subjects.slice(first), ...subjects.slice(0, first)];
-  for (const shape of /** @type {const} */ (['fresh', 'crowd', 'sequence']))
-    for (const subject of order) subject.samples.push(await sample(subject, shape));
+  for (const shape of /** @type {const} */ (['fresh', 'crowd', 'sequence', 'warmCrowd']))
+    for (const each of order) each.samples.push(await sample(each, shape));
   ours.samples.push(await sample(ours, 'long'));
   floorsMs.push(appendAndFsyncMs(join(scratch, 'floor')));
 }
 
-console.log(`${hardware}, PostgreSQL ${postgres.version}\n`);
-console.log(report(ours, peers, floorsMs));
+// Its server works on after a sample, and would slow the others'. So it comes last, and for fewer rounds.
+console.error('Temporal');
+const server = await startTemporal(folder());
+const temporal = subject('Temporal', 'peers/temporal/sample.mjs', server.address);
+await sample(temporal, 'fresh');
+for (let round = 0; round < 3; round++)
+  for (const shape of /** @type {const} */ (['fresh', 'sequence', 'crowd']))
+    temporal.samples.push(await sample(temporal, shape));
+server.stop();
+
+console.log(`${hardware}, PostgreSQL ${postgres.version}, Temporal ${server.version}\n`);
+console.log(report({ ours, onPostgres, dbos, peers: [langGraph, dbos, temporal], floorsMs }));
+if (process.argv[2]) writeFileSync(process.argv[2], chart([...subjects, temporal]));

@@ -2,6 +2,7 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { hashOf } from '../src/organs/spine/journal/chain.ts';
 import { SqlJournal } from '../src/organs/spine/journal/sql/journal.ts';
 import { JOURNAL } from '../src/organs/spine/journal/sql/schema.ts';
+import { memoryJournal } from './simulation/memory-journal.ts';
 import { databases, usePostgres } from './support/postgres.ts';
 
 // The contract of every journal.
@@ -51,13 +52,30 @@ const live = (file, on, more = {}) => ({
 });
 const everything = { now: 9, runsBefore: 9, payloadsBefore: 9, taken: { entry: 99, event: 99 } };
 
-describe.each(databases(postgres, JOURNAL))('%s', (_, makeStore) => {
-  function connect() {
+const STORES = databases(postgres, JOURNAL).map(([name, makeStore]) => [
+  name,
+  () => {
     const open = makeStore();
-    const pair = [new SqlJournal(open()), new SqlJournal(open())];
-    onTestFinished(() => Promise.all(pair.map((journal) => journal.close())));
-    return pair;
-  }
+    return () => new SqlJournal(open());
+  },
+]);
+const SIMULATED = [
+  "the simulation's",
+  () =>
+    (
+      (journal) => () =>
+        journal
+    )(memoryJournal()),
+];
+
+function pairOf(open) {
+  const pair = [open(), open()];
+  onTestFinished(() => Promise.all(pair.map((journal) => journal.close?.())));
+  return pair;
+}
+
+describe.each([...STORES, SIMULATED])('%s', (_, makeStore) => {
+  const connect = () => pairOf(makeStore());
 
   test('what one connection has committed, another reads', async () => {
     const [ours, theirs] = connect();
@@ -127,6 +145,10 @@ describe.each(databases(postgres, JOURNAL))('%s', (_, makeStore) => {
     await journal.commit(commit('r', { listening: [] }));
     expect(await journal.emit(event('e2', 'ping'))).toEqual([]);
   });
+});
+
+describe.each(STORES)('%s', (_, makeStore) => {
+  const connect = () => pairOf(makeStore());
 
   test('lists go newest first, and queues oldest first', async () => {
     const [journal] = connect();

@@ -37,7 +37,7 @@ export function freshPlace(scratch) {
 
 /**
  * Runs Node with these words, until it prints `{ url }`.
- * @type {(words: string[], place: Place) => Promise<Served>}
+ * @type {(words: string[], place: Place) => Promise<Served & { pid: number }>}
  */
 export async function nodeServer(words, { home, cwd }) {
   const child = spawn(process.execPath, words, {
@@ -45,23 +45,46 @@ export async function nodeServer(words, { home, cwd }) {
     env: { PATH: process.env.PATH, AUTONOMIC_HOME: home },
     stdio: ['ignore', 'pipe', 'ignore'],
   });
-  process.on('exit', () => child.kill());
+  const end = () => child.kill();
+  process.on('exit', end);
+  child.on('exit', () => process.off('exit', end));
   const { url } = JSON.parse(String(await once(child.stdout, 'data')));
-  return { url, home, stop: () => child.kill() && once(child, 'exit') };
+  return { url, home, pid: child.pid ?? 0, stop: () => child.kill() && once(child, 'exit') };
 }
 
-/** The one process that a mesh is compared with. @type {(place: Place) => Promise<Served>} */
+/** The one process that a mesh is compared with. @type {(place: Place) => ReturnType<typeof nodeServer>} */
 export const serve = (place) => nodeServer([here('../dist/autonomic.cjs'), 'serve', '--json'], place);
+
+/**
+ * @template {import('autonomic').OperationName} Name
+ * @param {{ url: string, home: string }} server
+ * @param {Name} name
+ * @param {import('autonomic').Input<Name>} input
+ * @returns {Promise<import('autonomic').Output<Name>>}
+ */
+export async function callApi({ url, home }, name, input) {
+  const token = readFileSync(join(home, 'run', 'token'), 'utf8').trim();
+  const response = await fetch(new URL(`/v1/${name.replace('.', '/')}`, url), {
+    method: 'POST',
+    headers: { authorization: `Bearer ${token}`, 'content-type': 'application/json' },
+    body: JSON.stringify(input),
+    signal: AbortSignal.timeout(CALL_TIMEOUT_MS),
+  });
+  const text = await response.text();
+  if (!response.ok) throw new Error(`${name} gave ${response.status}: ${text}`);
+  return JSON.parse(text);
+}
 
 export class Mesh {
   url = '';
-  #token = '';
   /** @type {Status['organs']} */
   #organs = [];
 
-  /** @param {string} scratch */
-  constructor(scratch) {
-    const { home, cwd } = freshPlace(scratch);
+  /**
+   * @param {string} scratch
+   * @param {Place} [place]
+   */
+  constructor(scratch, { home, cwd } = freshPlace(scratch)) {
     this.home = home;
     this.cwd = cwd;
   }
@@ -73,7 +96,6 @@ export class Mesh {
     if (status.state !== 'healthy') throw new Error(`The mesh is not ready: ${JSON.stringify(status)}`);
     this.url = status.url ?? '';
     this.#organs = status.organs;
-    this.#token = readFileSync(join(this.home, 'run', 'token'), 'utf8').trim();
   }
 
   /** @type {() => void} */
@@ -116,16 +138,8 @@ export class Mesh {
    * @param {import('autonomic').Input<Name>} input
    * @returns {Promise<import('autonomic').Output<Name>>}
    */
-  async call(name, input) {
-    const response = await fetch(new URL(`/v1/${name.replace('.', '/')}`, this.url), {
-      method: 'POST',
-      headers: { authorization: `Bearer ${this.#token}`, 'content-type': 'application/json' },
-      body: JSON.stringify(input),
-      signal: AbortSignal.timeout(CALL_TIMEOUT_MS),
-    });
-    const text = await response.text();
-    if (!response.ok) throw new Error(`${name} gave ${response.status}: ${text}`);
-    return JSON.parse(text);
+  call(name, input) {
+    return callApi(this, name, input);
   }
 
   /**

@@ -9,9 +9,9 @@ import { freshPlace, Mesh } from './driver.mjs';
 import { startTemporal } from './temporal.mjs';
 import { CHECK, COMMAND, runChain } from './work.mjs';
 
-/** @typedef {{ run(kind: 'local' | 'normal', steps: number): Promise<void>, close(): Promise<void> }} Worker */
+/** @typedef {{ run(kind: 'local' | 'normal', steps: number): Promise<unknown>, close(): Promise<void> }} Worker */
 /** @typedef {(address: string) => Promise<Worker>} StartWorker */
-/** @typedef {{ name: string, run(steps: number): Promise<void>, stepsMs: number[], shortsMs: number[] }} Subject */
+/** @typedef {{ name: string, run(steps: number): Promise<unknown>, stepsMs: number[], shortsMs: number[] }} Subject */
 
 const ROUNDS = 9;
 const WARM_UP_ROUNDS = 3;

@@ -3,15 +3,26 @@
 import { spawn, spawnSync } from 'node:child_process';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { freePort } from '../support.mjs';
+import { freePort, installPeers } from '../support.mjs';
 
 const START_MS = 60_000;
 
 /** As it comes, the server reads its task queue 20 times a second, so that an activity takes 100 ms. */
 const TUNING = ['history.transferProcessorMaxPollRPS=10000', 'system.enableActivityEagerExecution=true'];
 
-/** @type {() => boolean} */
-export const hasTemporal = () => spawnSync('temporal', ['--version']).status === 0;
+/**
+ * Installs Temporal's SDK, or exits if its command line is missing.
+ * @returns {void}
+ */
+export function needTemporal() {
+  if (spawnSync('temporal', ['--version']).status !== 0) {
+    console.error(`This needs Temporal's command line, and there is no "temporal" on PATH.
+Get it from https://temporal.io/cli, or from conda-forge:
+  micromamba create -y -p ~/temporal -c conda-forge temporalio-cli && export PATH="$PATH:$HOME/temporal/bin"`);
+    process.exit(2);
+  }
+  installPeers('peers/temporal');
+}
 
 /**
  * @param {string} folder

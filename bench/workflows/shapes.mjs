@@ -2,7 +2,8 @@
 
 import { writeSync } from 'node:fs';
 
-/** @typedef {{ runs: number, steps: number, warmUp: boolean }} Shape */
+/** @typedef {{ runs: number, steps: number }} Work */
+/** @typedef {Work & { warmUp: Work[] }} Shape */
 
 /** @typedef {{ workMs: number, peakBytes: number }} Report */
 
@@ -12,17 +13,22 @@ import { writeSync } from 'node:fs';
  * @typedef {(steps: number) => (first: number) => Promise<unknown>} Define
  */
 
+const [BRIEF, SEQUENCE, CROWD] = [
+  { runs: 1, steps: 10 },
+  { runs: 1, steps: 200 },
+  { runs: 200, steps: 10 },
+];
+
 /** @satisfies {Record<string, Shape>} */
 export const SHAPES = {
-  sequence: { runs: 1, steps: 200, warmUp: true },
-  crowd: { runs: 200, steps: 10, warmUp: true },
-  fresh: { runs: 1, steps: 3, warmUp: false },
-  long: { runs: 1, steps: 2000, warmUp: true },
+  sequence: { ...SEQUENCE, warmUp: [BRIEF] },
+  crowd: { ...CROWD, warmUp: [BRIEF] },
+  warmCrowd: { ...CROWD, warmUp: [CROWD, CROWD, CROWD, CROWD] },
+  fresh: { runs: 1, steps: 3, warmUp: [] },
+  long: { runs: 1, steps: 2000, warmUp: [BRIEF] },
 };
 
 /** @typedef {keyof typeof SHAPES} ShapeName */
-
-const WARM_UP = { runs: 1, steps: 10 };
 
 /** Where the engine keeps its records: a folder, or the URL of a database. */
 export const store = process.env.BENCH_STORE ?? '';
@@ -42,7 +48,7 @@ export async function addOne(count) {
 /**
  * Gives the milliseconds from the start of the first run to the result of the last. Throws if the work was not done.
  * @param {Define} define
- * @param {Omit<Shape, 'warmUp'>} shape
+ * @param {Work} shape
  * @returns {Promise<number>}
  */
 async function time(define, { runs, steps }) {
@@ -65,7 +71,7 @@ async function time(define, { runs, steps }) {
  */
 export async function measure(define) {
   const shape = SHAPES[/** @type {ShapeName} */ (process.argv[2])];
-  if (shape.warmUp) await time(define, WARM_UP);
+  for (const work of shape.warmUp) await time(define, work);
   const workMs = await time(define, shape);
   writeSync(1, `\n${JSON.stringify({ workMs, peakBytes: process.resourceUsage().maxRSS * 1024 })}`);
   process.exit(0);

@@ -13,7 +13,7 @@ function lookFirst(file: string, known: number): void {
   try {
     let found = 0;
     // A prepared statement would keep the file open until it is collected.
-    reader.function('note', (version) => (found = Number(version)));
+    reader.function('note', (version: number) => (found = version));
     reader.exec('SELECT 1 FROM sqlite_schema LIMIT 1; SELECT note(user_version) FROM pragma_user_version');
     if (found > known) throw newerFormat(file, found, known);
   } finally {

@@ -4,6 +4,7 @@ import { randomUUID } from 'node:crypto';
 import { Client } from '@temporalio/client';
 import { DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/worker';
 import { here } from '../../support.mjs';
+import { addOne } from '../../workflows/shapes.mjs';
 
 const taskQueue = 'bench';
 
@@ -16,14 +17,15 @@ export async function startWorker(address) {
     connection,
     taskQueue,
     workflowsPath: here('peers/temporal/workflow.mjs'),
-    activities: { addOne: async (count) => count + 1 },
+    activities: { addOne },
   });
   const working = worker.run();
   return {
-    async run(kind, steps) {
-      const options = { taskQueue, workflowId: randomUUID(), args: [kind, steps] };
+    async run(kind, steps, first = 0) {
+      const options = { taskQueue, workflowId: randomUUID(), args: [kind, steps, first] };
       const count = await client.workflow.execute('countUp', options);
-      if (count !== steps) throw new Error(`A run gave ${count}, not ${steps}`);
+      if (count !== first + steps) throw new Error(`A run gave ${count}, not ${first + steps}`);
+      return count;
     },
     async close() {
       worker.shutdown();

@@ -6,10 +6,11 @@ const activities = { local: proxyLocalActivities(options), normal: proxyActiviti
 /**
  * @param {'local' | 'normal'} kind
  * @param {number} steps
+ * @param {number} first
  * @returns {Promise<number>}
  */
-export async function countUp(kind, steps) {
-  let count = 0;
+export async function countUp(kind, steps, first) {
+  let count = first;
   for (let step = 0; step < steps; step++) count = await activities[kind].addOne(count);
   return count;
 }
