@@ -10,7 +10,7 @@ import type { RunState } from './core/engine/state.ts';
 import { describeErasure } from './core/record/remnants.ts';
 import type { Journal } from './journal/journal.ts';
 import { entriesOf, erasedAt, readRecord } from './journal/records.ts';
-import { foldersOf } from './runtime/steps.ts';
+import { foldersOf } from './runtime/actions.ts';
 
 function commandOf(action: Action, run: RunState): Omit<PastCommand, 'run' | 'node' | 'verdict'> | undefined {
   if (action.kind === 'run') {
