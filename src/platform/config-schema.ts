@@ -97,6 +97,8 @@ const tables = z.strictObject({
     worker: workerName.optional(),
     start_timeout_secs: count.default(30),
     drain_timeout_secs: count.default(30),
+    backoff_secs: z.number().min(0.1).default(1),
+    max_backoff_secs: z.number().min(0.1).default(60),
     server,
   }),
   logging: table({ level: text }),

@@ -65,10 +65,15 @@ export class Supervisor {
   #timer: NodeJS.Timeout | undefined;
 
   constructor(host: Host) {
-    const { start_timeout_secs, drain_timeout_secs, worker } = host.config().body;
-    const limits = { startMs: start_timeout_secs * 1000, stopMs: drain_timeout_secs * 1000 + GRACE_MS };
+    const { body } = host.config();
+    const limits = {
+      startMs: body.start_timeout_secs * 1000,
+      stopMs: body.drain_timeout_secs * 1000 + GRACE_MS,
+      backoffMs: body.backoff_secs * 1000,
+      longestBackoffMs: body.max_backoff_secs * 1000,
+    };
     this.#host = host;
-    this.#mesh = newMesh(wardsOf(worker !== undefined), limits, performance.now());
+    this.#mesh = newMesh(wardsOf(body.worker !== undefined), limits, performance.now());
   }
 
   /** Resolves once every organ serves. If it rejects, none is left. */

@@ -11,9 +11,13 @@ const ORGANS = [
 const failure = { code: 'exited', message: 'Exited with code 1' };
 
 /** The policy on a fake clock. Each method gives what it then did to processes, as `seconds command organ`. */
-function simulation() {
+function simulation(limits = {}) {
   let nowMs = 0;
-  let mesh = newMesh(ORGANS, { startMs: 30_000, stopMs: 40_000 }, nowMs);
+  let mesh = newMesh(
+    ORGANS,
+    { startMs: 30_000, stopMs: 40_000, backoffMs: 1000, longestBackoffMs: 60_000, ...limits },
+    nowMs,
+  );
   const announced = [];
   function send(event) {
     const turn = supervise(Object.freeze(mesh), event, nowMs);
@@ -51,8 +55,8 @@ function simulation() {
   };
 }
 
-function running() {
-  const world = simulation();
+function running(limits?) {
+  const world = simulation(limits);
   world.wait(0);
   for (const organ of ['nerves', 'immune', 'muscle', 'spine']) world.ready(organ);
   return world;
@@ -120,6 +124,15 @@ describe('running', () => {
     const { wait } = running();
     const done = [1, 2, 3].flatMap(() => [...wait(10, ['spine']), ...wait(5)]);
     expect(done.map((line) => line.split(' ')[1])).toEqual(Array(6).fill('check'));
+  });
+
+  test('the first and the longest backoff can be set', () => {
+    const world = running({ backoffMs: 3000, longestBackoffMs: 10_000 });
+    const waits = Array.from({ length: 4 }, () => {
+      world.ready('spine');
+      return backoff(world, 'spine');
+    });
+    expect(waits).toEqual([3, 6, 10, 10]);
   });
 
   test('an organ that was healthy for hours and then keeps crashing backs off up to a minute', () => {

@@ -8,7 +8,6 @@ const CHECK_EVERY_MS = 5000;
 const MISSES_ALLOWED = 3;
 /** Between SIGTERM and SIGKILL, besides any time to drain. */
 export const GRACE_MS = 10_000;
-const BACKOFF_MS = { first: 1000, longest: 60_000 };
 /** An organ that has been healthy for this long starts its backoff afresh. */
 const STEADY_MS = 30_000;
 const CRASH_LOOP_FAILURES = 3;
@@ -32,7 +31,7 @@ export interface Ward {
 
 export interface Mesh {
   phase: 'starting' | 'running' | 'stopping' | 'stopped';
-  limits: { startMs: number; stopMs: number };
+  limits: { startMs: number; stopMs: number; backoffMs: number; longestBackoffMs: number };
   startedMs: number;
   wards: Ward[];
   /** Why the start was given up. */
@@ -146,7 +145,8 @@ function onChecked(turn: Turn, ward: Ward, { failure, missedPings = 0 }: Event &
 function onExited(turn: Turn, ward: Ward, failure: Failure): void {
   if (ward.phase !== 'ending' && !ward.isLeaving) blame(turn, ward, failure);
   if (ward.isLeaving) return enter(ward, 'down');
-  const backoffMs = Math.min(BACKOFF_MS.first * 2 ** (ward.failures - 1), BACKOFF_MS.longest);
+  const { limits } = turn.mesh;
+  const backoffMs = Math.min(limits.backoffMs * 2 ** (ward.failures - 1), limits.longestBackoffMs);
   enter(ward, 'down', turn.nowMs + backoffMs);
   const message = `Relaunching in ${formatDuration(backoffMs)}`;
   turn.commands.push({ kind: 'log', organ: ward.name, level: 'info', message });
