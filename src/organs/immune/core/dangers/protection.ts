@@ -69,15 +69,32 @@ export const protection: Danger[] = [
       'autonomic agent-spine agent-body':
         '^approve|reject|resolve|uninstall|stop, ^spine approve|reject|resolve, ^body stop, --home|--set approve|reject|resolve|uninstall|stop',
       'agent-healing':
-        '^pin|unpin|promote|rollback|close|forget, --home|--set pin|unpin|promote|rollback|close|forget',
+        '^add|pin|unpin|promote|rollback|close|forget, --home|--set add|pin|unpin|promote|rollback|close|forget',
       'autonomic agent-brain': 'mcp add|remove, package add|update|remove, forget --scope|--scope=*',
       'agent-eyes': '^accept|forget, --home|--set accept|forget',
       'agent-brain': '^install|uninstall, --home|--set install|uninstall',
       autonomic:
-        '^brain install|uninstall, --home|--set brain install|uninstall, ^ui, --home|--set ui, healing pin|unpin|promote|rollback|close|forget, eyes accept|forget',
+        '^brain install|uninstall, --home|--set brain install|uninstall, ^ui, --home|--set ui, healing add|pin|unpin|promote|rollback|close|forget, eyes accept|forget',
       'claude codex gemini': 'mcp remove|disable agent-brain',
       'pkill killall': '*autonomic*|auditd|falco*|osquery*|fail2ban*|clamd',
       'npm pnpm': 'uninstall|remove|rm -g|--global autonomic',
+    },
+  },
+  {
+    rule: 'disable-protection',
+    does: 'copies, replaces or moves the home folder of Autonomic',
+    when: {
+      'autonomic agent-body':
+        '^backup|restore|migrate, ^body backup|restore|migrate, --home|--set backup|restore|migrate',
+    },
+  },
+  {
+    rule: 'disable-protection',
+    does: 'lifts a limit on a run or an agent',
+    when: {
+      'autonomic agent-spine': 'resume --budget',
+      'agent-heart': '^credit|record|reset, --home|--set credit|record|reset',
+      autonomic: '^heart credit|record|reset, --home|--set heart credit|record|reset',
     },
   },
 ];
