@@ -1,4 +1,5 @@
-# Copy this to ~/.autonomic/workflows/, and then: autonomic emit user.joined --payload name=Ada
+# Copy this to ~/.autonomic/workflows/, which `autonomic init` makes.
+# Then: autonomic emit user.joined --payload name=Ada
 on:
   event: user.joined
   match: has(event.name)
