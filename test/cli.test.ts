@@ -254,6 +254,10 @@ describe('the command line', () => {
   });
 });
 
+test('muscle stop answers in words', async () => {
+  expect((await project().cli('muscle', 'stop', 'no-run')).stdout).toBe('Ended 0 commands.\n');
+});
+
 describe('init and doctor', () => {
   const check = (result, name) => result.checks.find((each) => each.name === name);
 

@@ -25,7 +25,7 @@ function detailOf({ refused, error, url, ts }: Message): string {
     refused?.map(({ to, reason }) => `${to} was refused: ${reason}`).join('; ') ??
     error?.message ??
     url ??
-    ts ??
+    (ts && `ts ${ts}`) ??
     ''
   );
 }

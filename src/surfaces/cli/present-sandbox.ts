@@ -1,3 +1,4 @@
+import { count } from '../../protocol/count.ts';
 import { indent, inert, type Presenters, paint, paragraphs, plain, table } from './text.ts';
 
 export const sandboxPresenters: Presenters = {
@@ -17,6 +18,7 @@ export const sandboxPresenters: Presenters = {
     process.stderr.write(plain(stderr) + lines.map((line) => `${line}\n`).join(''));
     return '';
   },
+  'muscle.stop': ({ stopped }) => `Ended ${count(stopped, 'command')}.`,
   'immune.profile'({ arch, programs, rulings }) {
     const rows = rulings.map(({ group, allowed, reason }) => [
       paint('bold', group),
