@@ -25,6 +25,8 @@ test.each(Object.keys(WIRINGS))(
       user_message: 'The price, for Zebedee?',
     });
     await api.call('healing.drain');
+    world.roles.agent = () => ({ status: 401 });
+    await api.call('healing.chat', { agent_id: 'shop', user_message: 'Hello?' });
     expect((await api.send('GET', '/health')).body.telemetry.otlp_configured).toBe(true);
 
     const scraped = await (
@@ -36,6 +38,7 @@ test.each(Object.keys(WIRINGS))(
       expect.arrayContaining([
         '# TYPE autonomic_chat_count_total counter',
         'autonomic_chat_count_total{agent_id="shop",version="v1"} 1',
+        expect.stringMatching(/^autonomic_chat_errors_total\{agent_id="shop",code="\w+"\} 1$/),
         'autonomic_audit_verdict_total{agent_id="shop",verdict="fail",version="v1"} 1',
         'autonomic_agent_current_version{agent_id="shop"} 2',
         'autonomic_agent_latency_count{agent_id="shop"} 1',

@@ -21,6 +21,7 @@ const sampled = (unit: Metric['unit'], description: string): Metric => ({
 /** Those of chat agents have the names that the original system's dashboards read. */
 export const METRICS = {
   'autonomic.chat.count': counted('Turns that an agent answered'),
+  'autonomic.chat.errors': counted('Messages that got no reply, as the model or a budget failed them'),
   'autonomic.agent.cost': sampled('USD', 'The cost of a turn'),
   'autonomic.agent.latency': sampled('ms', 'How long a user waited for a reply'),
   'autonomic.agent.current_version': { kind: 'level', unit: '1', description: "An agent's active version" },

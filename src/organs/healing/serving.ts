@@ -2,7 +2,7 @@ import { idFrom, newId } from '../../platform/ids.ts';
 import { scrubberOf } from '../../platform/workflow-files.ts';
 import type { HandlersOf, Output, Request } from '../../protocol/catalog.ts';
 import type { Agent } from '../../protocol/chat-agents.ts';
-import { AutonomicError } from '../../protocol/errors.ts';
+import { AutonomicError, failureOf } from '../../protocol/errors.ts';
 import { mapValues } from '../../protocol/json.ts';
 import type { CallContext } from '../../protocol/operation.ts';
 import { lotOf } from './agents.ts';
@@ -95,12 +95,16 @@ async function chat(
   const version = agents.versionFor(agents.standing(agent_id), chat_id);
   const agent = agents.definition(agent_id, version);
   const question = chatRequest(agent, { history: turns.history(agent_id, chat_id), user_message, variables });
-  const { text, finish, usage, model } = await (await host.models()).generate(
-    { ...question, byAnyName: true, spender: { agent: agent_id }, conversation: chat_id },
-    signal,
-  );
+  function fail(error: unknown): never {
+    // A user who has left is no error of the agent's.
+    if (!signal?.aborted) tallies.add(agent_id, 'autonomic.chat.errors', 1, { code: failureOf(error).code });
+    throw error;
+  }
+  const { text, finish, usage, model } = await (await host.models())
+    .generate({ ...question, byAnyName: true, spender: { agent: agent_id }, conversation: chat_id }, signal)
+    .catch(fail);
   if (finish === 'refused')
-    throw new AutonomicError('reply_refused', "The provider's filter withheld the reply");
+    fail(new AutonomicError('reply_refused', "The provider's filter withheld the reply"));
   if (usage.usd === null)
     host.warn(
       `The model ${model} has no known price, so budget_per_message cannot be checked. Give it usd_per_million_input and usd_per_million_output.`,

@@ -45,6 +45,7 @@ const STATUSES: Record<string, ContentfulStatusCode> = {
   undeliverable: 502,
   closed: 503,
   host_away: 503,
+  unavailable: 503,
   interrupted: 503,
   timeout: 504,
 };

@@ -46,6 +46,7 @@ function chart(title: string, display_type: 'line' | 'bars', ...queries: string[
 
 const PURPLE_FOR_V1 = { comparator: '=', value: 1, palette: 'custom_bg', custom_bg_color: '#632ca6' };
 const YELLOW_FOR_ANY = { comparator: '>', value: 0, palette: 'white_on_yellow' };
+const SHARE_OF_A = '100 * default_zero(a) / (default_zero(a) + default_zero(b))';
 const PERCENT = { custom_unit: '%' };
 const [PASSED, AUDITED] = [
   total('autonomic.audit.verdict', '', ',verdict:pass'),
@@ -63,8 +64,15 @@ export function dashboard(slo: string): JsonObject {
     figure('Pass rate', '100 * default_zero(a) / b', 'sum', [PASSED, AUDITED], PERCENT),
     figure('Hallucination rate', '100 * a', 'avg', [mean('autonomic.audit.hallucination')], PERCENT),
     figure(
+      'Error rate',
+      SHARE_OF_A,
+      'sum',
+      [total('autonomic.chat.errors'), total('autonomic.chat.count')],
+      PERCENT,
+    ),
+    figure(
       'Optimization rate',
-      '100 * default_zero(a) / (default_zero(a) + default_zero(b))',
+      SHARE_OF_A,
       'sum',
       [total('autonomic.deployments.success'), total('autonomic.optimization.failed')],
       PERCENT,
