@@ -7,6 +7,7 @@ import { connect, nanos } from '@nats-io/transport-node';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { findNatsServer } from '../src/platform/bus/program.ts';
 import { operator } from '../src/platform/operator.ts';
+import { AutonomicError } from '../src/protocol/errors.ts';
 import { consume } from '../src/wiring/mesh/consumer.ts';
 import { openMember } from '../src/wiring/mesh/member.ts';
 import { envelope, natsClient, ownServer } from './support/nats.ts';
@@ -88,6 +89,20 @@ describe('the server that nerves starts', () => {
     const { events } = await nerves.call('nerves.tail', { event: 'organ.heartbeat' });
     expect(events.map(({ payload }) => payload.organ)).toContain('immune');
     expect(await tailed(nerves, '>')).toEqual([]);
+  });
+
+  test('keeps an event for an organ whose database is away, and counts that as no delivery', async () => {
+    const { home, up } = members();
+    const nerves = await up('nerves');
+    const { nats, manager } = await natsClient(home);
+    const take = vi
+      .fn()
+      .mockRejectedValueOnce(new AutonomicError('unavailable', 'Away'))
+      .mockResolvedValue(undefined);
+    void consume(nerves.host, nats, 'heart', take, new AbortController().signal);
+    await jetstream(nats).publish('autonomic.event.hello', JSON.stringify(envelope('hello', 'one')));
+    await until(() => take.mock.calls.length === 2);
+    expect((await manager.consumers.info('AUTONOMIC_EVENTS', 'heart')).delivered.consumer_seq).toBe(1);
   });
 
   test('drops the oldest events of a full stream, and an organ that missed them says so', async () => {

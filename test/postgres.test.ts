@@ -77,12 +77,32 @@ test('a wrong URL or a newer schema is named, and the password is not', async ()
   );
   expect(await errorWith({ pathname: '/absent' })).toMatch(/^storage: .*"absent" does not exist/);
   expect((await homeOn('mysql://localhost/db').json('runs')).error.message).toContain('postgresql://');
-  expect((await homeOn(url.href).json('runs')).runs).toEqual([]);
+  expect(await errorWith({ password: '50%off' })).toContain('as %25');
+  const place = homeOn(url.href);
+  expect((await place.json('runs')).runs).toEqual([]);
   await query(url.href, 'UPDATE autonomic_journal.format SET version = 99');
-  expect(await errorWith({})).toMatch(/^newer_format: The schema autonomic_journal has format 99/);
+  expect((await place.json('runs')).error).toMatchObject({
+    code: 'newer_format',
+    message: expect.stringContaining('autonomic_journal has format 99'),
+  });
   postgres.stop();
   onTestFinished(() => postgres.start());
   expect(await errorWith({})).toMatch(/^unavailable: Cannot reach PostgreSQL at 127.0.0.1/);
+});
+
+test('a database has one main host, and a main host one database', async () => {
+  const url = postgres.database();
+  const [main, other] = [homeOn(url, { 'w.json': { nodes: { ask: approval() } } }), homeOn(url)];
+  const { id } = await main.json('run', 'w.json');
+  const { message, hint } = (await other.json('runs')).error;
+  expect(message).toContain('belongs to another main host');
+  other.write('../home/config.toml', SERVED + ON_POSTGRES + /installation = "\w+"/.exec(hint));
+  expect((await other.json('runs')).runs).toMatchObject([{ id }]);
+
+  const astray = await main.start(['runs'], { env: { DATABASE_URL: postgres.database() } }).done;
+  expect(astray.stderr).toContain("is empty, and this home's runs and spending are in another");
+  main.write('../home/config.toml', SERVED);
+  expect((await main.json('runs')).error.message).toContain('is in PostgreSQL');
 });
 
 test('a run that PostgreSQL cannot store fails alone', async () => {
@@ -151,21 +171,34 @@ describe('migrate', () => {
     expect((await place.cli('migrate')).stdout).toContain('nothing left to move');
 
     place.point('');
-    expect((await place.json('runs')).error.message).toContain('was moved to PostgreSQL');
+    expect((await place.json('runs')).error.message).toContain('is in PostgreSQL');
   });
 
   test('a backup takes the stores out of PostgreSQL, and its restore moves into another', async () => {
     const place = await usedHome(postgres.database());
     place.point();
     await place.json('migrate');
-    await place.json('run', 'w.json');
+    const check = call('immune.check', { with: { command: 'ls' }, needs: 'hear' });
+    const listening = await place.json(
+      'run',
+      place.write('l.json', { nodes: { hear: { type: 'event', wait: 'paid' }, check } }),
+    );
     expect((await place.json('backup', 'home.tar.gz')).stores).toContain('data/heart/ledger.db');
 
-    const copy = project({}, { env: { DATABASE_URL: postgres.database() } });
+    const env = { DATABASE_URL: postgres.database() };
+    const copy = project({}, { env });
     expect((await copy.json('restore', join(place.cwd, 'home.tar.gz'))).code).toBe(0);
-    expect((await copy.json('migrate')).moved).toMatchObject([{ runs: 5, altered: [] }, { store: 'ledger' }]);
+    expect((await copy.json('migrate')).moved).toMatchObject([{ runs: 4, altered: [] }, { store: 'ledger' }]);
     expect(await copy.json('spine', 'events')).toEqual(await place.json('spine', 'events'));
     expect((await copy.json('approve', place.id, 'inner/ask')).status).toBe('succeeded');
+
+    // A worker knows of the hold that the restore put on a run.
+    const worker = project({}, { env, config: `${SERVED}${ON_POSTGRES}[body]\nworker = "w1"` });
+    await worker.json('emit', 'paid');
+    expect((await worker.json('show', listening.id)).waits).toMatchObject([
+      { message: expect.stringContaining('from a backup') },
+    ]);
+    expect((await copy.json('resume', listening.id)).status).toBe('succeeded');
   });
 
   test('waits for no program that has the home open, mixes no two homes, and ends a move that was cut short', async () => {
@@ -194,6 +227,8 @@ describe('migrate', () => {
     expect((await place.json('migrate')).moved).toMatchObject([{ store: 'journal', runs: 3 }]);
 
     other.point();
+    expect((await other.json('migrate')).error.message).toContain('another main host');
+    other.write('../home/data/installation.json', place.read('../home/data/installation.json'));
     expect((await other.json('migrate')).error.message).toContain('holds another journal');
     other.point('');
     expect((await other.json('approve', other.id, 'inner/ask')).status).toBe('succeeded');

@@ -5,7 +5,7 @@ import { expect, test } from 'vitest';
 import { writeMeshRecord } from '../src/platform/mesh-record.ts';
 import { identify } from '../src/platform/processes.ts';
 import { mesh } from './support/mesh.ts';
-import { sh } from './support/nodes.ts';
+import { approval, sh } from './support/nodes.ts';
 import { CLI, project, until } from './support/project.ts';
 import { client, HELD, ready, SERVED, storedToken } from './support/served.ts';
 
@@ -172,4 +172,19 @@ test('a mesh offers the same API, and carries on a run whose command was interru
   place.write('go', '');
   await until(async () => (await call('spine.show', { run })).body.status === 'succeeded');
   await Promise.all([once(stream, 'end'), place.cli('stop')]);
+});
+
+test('serve does the step of a triggered run whose secret a command lacked', async () => {
+  const nodes = {
+    ask: approval(),
+    use: sh('test -n "$KEY"', { needs: 'ask', env: { KEY: 'env:DEPLOY_KEY' } }),
+  };
+  const place = project({ '../home/workflows/w.json': { on: { event: 'ping' }, nodes } }, { config: SERVED });
+  const [{ id }] = (await place.json('emit', 'ping')).runs;
+  const server = await ready(
+    place,
+    place.start(['serve', '--json'], { env: { DEPLOY_KEY: 'the-deploy-key' } }),
+  );
+  await place.json('approve', id, 'ask');
+  await until(async () => (await server.call('spine.show', { run: id })).body.status === 'succeeded');
 });

@@ -65,11 +65,16 @@ test('a worker spends from the one budget, heeds the main heart, and says what i
     'ask.json': { agent: 'a', nodes: { ask: { type: 'prompt', prompt: 'Go' } } },
     'look.json': { nodes: { look: call('eyes.capture', { with: { html: 'x' } }) } },
   };
-  const host = (nats, role = '') =>
-    meshProject(files, { config: model.config + KEYWORDS_ONLY + ON_POSTGRES + nats + role, env });
+  const host = (nats, role = '', more = {}) =>
+    meshProject(files, {
+      config: model.config + KEYWORDS_ONLY + ON_POSTGRES + nats + role,
+      env: { ...env, ...more },
+    });
   const [main, worker] = [host(url + tls + creds), host(url + tls + creds, WORKER)];
   const refusal = async (place) => (await place.json('start')).error;
 
+  expect((await worker.json('runs')).error.message).toContain('has no main host yet');
+  expect((await refusal(host('', WORKER))).message).toContain('needs [nerves.nats] url');
   expect((await refusal(host(url + creds, WORKER))).message).toMatch(
     /Cannot reach NATS.*self.signed certificate/,
   );
@@ -79,7 +84,11 @@ test('a worker spends from the one budget, heeds the main heart, and says what i
   expect((await refusal(host(url + tls + creds, WORKER))).message).toContain(
     'A worker named w1 is up already',
   );
-  expect((await refusal(host(url + tls + creds))).hint).toContain('[body] worker');
+  const elsewhere = { DATABASE_URL: postgres.database() };
+  expect((await refusal(host(url + tls + creds, '', elsewhere))).hint).toContain('[body] worker');
+  await host('', '', elsewhere).json('runs');
+  const strayed = host(url + tls + creds, WORKER.replace('w1', 'w2'), elsewhere);
+  expect((await refusal(strayed)).message).toContain('uses another database');
 
   expect((await worker.json('run', 'ask.json')).status).toBe('succeeded');
   expect((await main.json('heart', 'usage')).total.calls).toBe(1);
@@ -92,7 +101,7 @@ test('a worker spends from the one budget, heeds the main heart, and says what i
   expect((await worker.json('doctor')).checks.filter(({ status }) => status === 'failed')).toEqual([]);
 });
 
-test('a worker needs the database and the bus', async () => {
+test('a worker needs the database', async () => {
   const { error } = await project({}, { config: WORKER }).json('start');
   expect(error.message).toMatch(/:2: body.worker: a worker needs \[database\] url/);
 });

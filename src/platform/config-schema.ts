@@ -73,7 +73,7 @@ const models = z.record(z.string(), model).superRefine((all, context) => {
 
 const tables = z.strictObject({
   models: models.default({}),
-  database: table({ url: text }),
+  database: table({ url: text, installation: text }),
   spine: table({ server }),
   muscle: table({
     default_sandbox: sandboxKind.optional(),
@@ -178,14 +178,10 @@ const tables = z.strictObject({
   mouth: table({ ...mouthSettings, server }),
 });
 
-export const configSchema = tables.refine(
-  ({ body, database, nerves: { nats } }) =>
-    body.worker === undefined || (database.url && nats.url && !nats.embedded),
-  {
-    path: ['body', 'worker'],
-    error: 'a worker needs [database] url and [nerves.nats] url, as on the main host',
-  },
-);
+export const configSchema = tables.refine(({ body, database }) => body.worker === undefined || database.url, {
+  path: ['body', 'worker'],
+  error: 'a worker needs [database] url, as on the main host',
+});
 export type Config = z.output<typeof configSchema>;
 
 /** Each `key=value` that is accepted, so that an existing file loads, but that this version does not act on. */

@@ -30,6 +30,7 @@ test("immune's backend picks the sandbox, unless another key does", () => {
 });
 
 test.each([
+  ['[http]\n[http]', /:2:\d+: .*merge the two/],
   [
     '[muscle]\n\ndefault_sandbx = "none"',
     /config\.toml:3: muscle\.default_sandbx: unknown key\. Did you mean "default_sandbox"\?$/,

@@ -26,6 +26,7 @@ export class Database {
   readonly #file: string;
   readonly #sqlite: DatabaseSyncInstance;
   readonly #statements = new Map<string, StatementSyncInstance>();
+  #isAlone = false;
 
   /** `migrations[n]` takes the file from version n to n + 1. A file of a later version is refused. */
   constructor(file: string, migrations: readonly string[]) {
@@ -120,6 +121,7 @@ export class Database {
     this.#sqlite.exec('PRAGMA busy_timeout = 0; PRAGMA locking_mode = EXCLUSIVE');
     try {
       this.#sqlite.exec('PRAGMA journal_mode = DELETE; BEGIN EXCLUSIVE; COMMIT');
+      this.#isAlone = true;
     } catch (error) {
       if (resultCode(error) !== BUSY) throw error;
       throw new AutonomicError('busy', `Another process has ${this.#file} open`, {
@@ -129,6 +131,11 @@ export class Database {
   }
 
   close(): void {
+    // Its lock would stay for as long as the file is open.
+    if (this.#isAlone)
+      this.#sqlite.exec(
+        `${this.#sqlite.isTransaction ? 'ROLLBACK;' : ''} PRAGMA locking_mode = NORMAL; PRAGMA user_version`,
+      );
     // The file stays open for as long as a statement is reachable.
     this.#statements.clear();
     this.#sqlite.close();

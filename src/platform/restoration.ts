@@ -1,24 +1,14 @@
-import { existsSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { isWithin } from '../protocol/paths.ts';
-import { rootOf } from '../protocol/runs.ts';
 import { homeFolder } from './home.ts';
 import type { Host } from './host.ts';
 import { readStored, writeStored } from './stored-json.ts';
 
-// What a restore leaves for the spine: where the home used to be, and an empty file for each run that is on hold.
+// What a restore leaves for the spine: where the home used to be.
 
 const VERSION = 1;
 const FOLDER = 'data/spine/restored';
-
-export const ON_HOLD = {
-  code: 'restored',
-  message: 'The run comes from a backup, and the original may have done this step since',
-  hint: 'If it did not, resume the run. If it did, cancel it',
-};
-
-const holdOf = (home: string, run: string): string =>
-  join(home, FOLDER, `held-${encodeURIComponent(rootOf(run))}`);
 
 /** None unless the home was restored. */
 function readFormerHomes(home: string): string[] {
@@ -26,9 +16,8 @@ function readFormerHomes(home: string): string[] {
   return existsSync(file) ? (readStored(file, VERSION, 'Restore the home again.').homes as string[]) : [];
 }
 
-export function noteRestoration(home: string, formerHome: string, unfinished: readonly string[]): void {
+export function noteRestoration(home: string, formerHome: string): void {
   const folder = homeFolder(home, FOLDER);
-  for (const run of unfinished) writeFileSync(holdOf(home, run), '');
   writeStored(join(folder, 'homes.json'), VERSION, {
     homes: [...new Set([...readFormerHomes(home), formerHome])],
   });
@@ -41,12 +30,6 @@ function formerHomes(host: Host): string[] {
   if (!known.has(host)) known.set(host, readFormerHomes(host.home));
   return known.get(host) ?? [];
 }
-
-export const isOnHold = (host: Host, run: string): boolean =>
-  formerHomes(host).length > 0 && existsSync(holdOf(host.home, run));
-
-/** A person has looked at the run, and told it to go on. */
-export const liftHold = (host: Host, run: string): void => rmSync(holdOf(host.home, run), { force: true });
 
 /** A run's record keeps the path that its workspace had. This is where that is now. */
 export function relocated(host: Host, path: string): string {

@@ -47,7 +47,10 @@ export function readSettings<Value>(file: string, read: (written: JsonObject) =>
     if (!(error instanceof TomlError)) throw error;
     // Past its first line the message quotes the file, which may hold a key.
     const [message = ''] = error.message.split('\n');
-    throw refusal('invalid_config', [{ file, line: error.line, column: error.column, message }]);
+    const hint = message.includes('redefine')
+      ? 'This heading or key stands further up too; merge the two'
+      : undefined;
+    throw refusal('invalid_config', [{ file, line: error.line, column: error.column, message, hint }]);
   }
   const { value, faults } = read(written);
   if (!faults) return value;

@@ -80,12 +80,12 @@ export const ORGANS = {
   nerves: {
     summary: 'Events and the bus',
     needs: [],
-    operations: { ...nervesOperations, 'nerves.hosts': hostsOperation },
+    operations: nervesOperations,
   },
   body: {
     summary: 'Set-up, health and supervision',
     needs: [],
-    operations: { ...bodyOperations, 'body.migrate': migrateOperation },
+    operations: { ...bodyOperations, 'body.hosts': hostsOperation, 'body.migrate': migrateOperation },
   },
 } as const;
 

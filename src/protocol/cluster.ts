@@ -31,6 +31,7 @@ export const hostsOperation = operation({
   description: 'List the hosts whose spine answers on the bus',
   effect: 'read',
   operatorOnly: true,
+  local: true,
   command: 'hosts',
   input: () => z.strictObject({}),
   output: () => z.object({ hosts: z.array(presence) }),

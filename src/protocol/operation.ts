@@ -130,13 +130,13 @@ export function isUnvouched({ kind, via }: Caller): boolean {
 }
 
 /** A surface names each call, and can abort it. */
-export type SurfaceContext = Required<Omit<CallContext, 'host'>>;
+export type SurfaceContext = Required<Omit<CallContext, 'site'>>;
 
 export interface CallContext {
   caller: Caller;
   signal?: AbortSignal;
-  /** The host that holds the caller's workspace. Default: this one. */
-  host?: string;
+  /** The name of the host that holds the caller's workspace. Default: this one. */
+  site?: string;
   /** Names this one call, and stays the same when it is repeated. What it creates may take it as its own id. */
   id?: string;
 }

@@ -10,7 +10,7 @@ function alone(options: Options, place: Omit<Place, 'forward'>): Resident {
     ...place,
     forward(name, _, context) {
       // This much needs no sound config.toml, so that `doctor` can say what is wrong with it.
-      if (context.host === undefined && isEverywhere(name)) return undefined;
+      if (context.site === undefined && isEverywhere(name)) return undefined;
       const here = hostName(hosted.host);
       const there = hostFor(name, context, here);
       if (there === here) return undefined;

@@ -12,8 +12,8 @@ export function isEverywhere(name: string): boolean {
 }
 
 /** The host that a call is for, when it is made on `here`. Throws if none can make it. */
-export function hostFor(name: string, { host: workspace }: CallContext, here: string): string {
-  const site = workspace ?? here;
+export function hostFor(name: string, context: CallContext, here: string): string {
+  const { site = here } = context;
   if (isEverywhere(name)) return site;
   if (site === MAIN || !(operations.get(name)?.local || needsMainWorkspace(name))) return MAIN;
   throw new AutonomicError('forbidden', `${name} works only on the main host, and ${site} is a worker`, {

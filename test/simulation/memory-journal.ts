@@ -152,6 +152,8 @@ export function memoryJournal(live = []) {
     keepers: async () => [...keepers.values()],
     setKeeper: async (owner, keeps) => void (keeps ? keepers.set(owner.id, owner) : keepers.delete(owner.id)),
 
+    isOnHold: async () => false,
+    liftHold: async () => false,
     prunedAt: async () => undefined,
     erasure: async () => undefined,
     hasRoom: () => true,

@@ -89,9 +89,9 @@ export class World {
   /** The other organs, as the spine calls them. */
   async call(worker, name: string, input, context): Promise<unknown> {
     const { scheduler, random, residents, wiring } = this.#sim;
-    const isUp = ({ hostName, isDead }) => hostName === context.host && !isDead;
-    if (wiring === 'mesh' && context.host && !residents.some(isUp))
-      throw hostAway(`The host ${context.host} is away`, 'Start it.');
+    const isUp = ({ hostName, isDead }) => hostName === context.site && !isDead;
+    if (wiring === 'mesh' && context.site && !residents.some(isUp))
+      throw hostAway(`The host ${context.site} is away`, 'Start it.');
     if (name === 'muscle.stop' && !this.#fences.isStale(input.run, context.caller))
       this.#fences.raise(input.run, context.caller);
     if (name === 'muscle.exec') return this.#exec(worker, input, context);

@@ -39,7 +39,10 @@ export async function query(url, sql) {
 }
 
 export function connect(url, { name, postgres }) {
-  const sql = new Postgres({ clock: systemClock, warn() {} }, new URL(url), `autonomic_${name}`, postgres);
+  const sql = new Postgres(
+    { clock: systemClock, warn() {} },
+    { url: new URL(url), name: `autonomic_${name}`, migrations: postgres },
+  );
   onTestFinished(() => sql.close());
   return sql;
 }

@@ -261,7 +261,7 @@ export async function examine(host: Host, context: CallContext): Promise<Checkup
       name: 'models',
       ...warning(
         'none is configured, so prompt nodes cannot run',
-        `Add [models.default] to ${file}; autonomic init writes examples there.`,
+        `Add [models.default] to ${file}. docs/models.md has examples.`,
       ),
     });
   }

@@ -61,6 +61,14 @@ export function createOrgan(host: Host): Organ<'body'> {
         else await restartMesh(host, organ, signalOf(context));
         return meshStatus(home);
       },
+      async 'body.hosts'() {
+        if (!host.bus)
+          throw new AutonomicError('unavailable', 'Hosts are found on the bus, and no mesh is up here', {
+            hint: 'Start it: autonomic start',
+          });
+        const present = await (await import('../../platform/bus/presence.ts')).callRoll(await host.bus());
+        return { hosts: present.map(({ installation, ...shown }) => shown) };
+      },
       'body.migrate': async (_, context) => (await import('./migrate.ts')).migrate(host, context),
       'body.status': () => meshStatus(home),
       'body.logs'(request, context) {

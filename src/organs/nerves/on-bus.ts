@@ -1,6 +1,5 @@
 import type { NatsConnection } from '@nats-io/transport-node';
 import { joinedUrls } from '../../platform/bus/address.ts';
-import { callRoll } from '../../platform/bus/presence.ts';
 import { newEvent } from '../../platform/events.ts';
 import { homeFolder } from '../../platform/home.ts';
 import type { Host, Organ } from '../../platform/host.ts';
@@ -31,7 +30,6 @@ export function onBus(host: Host, bus: () => Promise<NatsConnection>): Organ<'ne
       },
       'nerves.tail': async (request, { signal }) =>
         tails.read(streamLog(await bus(), request.event), request, signal),
-      'nerves.hosts': async () => ({ hosts: await callRoll(await bus()) }),
       'nerves.dead_letters': async ({ limit }) => listDeadLetters(await bus(), limit),
       'nerves.resend': async (choice) => ({ resent: await resend(await bus(), choice) }),
       'nerves.discard': async (choice) => ({ discarded: await discard(await bus(), choice) }),

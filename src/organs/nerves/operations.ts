@@ -7,8 +7,8 @@ import { type EventLog, Tails } from './tail.ts';
 /** With no bus, the journal takes each event as it is published, and is the log of them all. */
 function onJournal(host: Host): Organ<'nerves'> {
   const tails = new Tails(host.clock);
-  const needsMesh = (what: string) => (): never => {
-    throw new AutonomicError('unavailable', `${what} on the bus, and no mesh is up`, {
+  const needsMesh = (): never => {
+    throw new AutonomicError('unavailable', 'Dead letters are kept on the bus, and no mesh is up', {
       hint: 'Start it: autonomic start',
     });
   };
@@ -23,10 +23,9 @@ function onJournal(host: Host): Organ<'nerves'> {
         const log: EventLog = (from) => host.call('spine.events', { ...from, limit: 500 }, { caller });
         return tails.read(log, request, signal);
       },
-      'nerves.hosts': needsMesh('Hosts are found'),
-      'nerves.dead_letters': needsMesh('Dead letters are kept'),
-      'nerves.resend': needsMesh('Dead letters are kept'),
-      'nerves.discard': needsMesh('Dead letters are kept'),
+      'nerves.dead_letters': needsMesh,
+      'nerves.resend': needsMesh,
+      'nerves.discard': needsMesh,
       'nerves.prune': () => ({
         removed: [],
         notes: existsSync(join(host.home, 'data/nerves/outbox.db'))

@@ -5,7 +5,6 @@ import { admitData } from '../../platform/events.ts';
 import { packageFile } from '../../platform/files.ts';
 import { expandTilde, homeFolder } from '../../platform/home.ts';
 import type { Host, Organ } from '../../platform/host.ts';
-import { isOnHold, liftHold } from '../../platform/restoration.ts';
 import type { Handlers, Request } from '../../protocol/catalog.ts';
 import { AutonomicError, invariant } from '../../protocol/errors.ts';
 import type { JsonObject } from '../../protocol/json.ts';
@@ -72,7 +71,7 @@ function handlersFor(host: Host, runs: () => Runs): Handlers<'spine'> {
   ): Promise<RunView> {
     return runs().answer(request.run, id, async () => {
       const { run, ticket } = findWait(await runs().settledView(request.run), 'approval', request);
-      liftHold(host, run);
+      await runs().journal.liftHold(run);
       const comment = host.secrets.redact(request.comment);
       return { run, fact: { type: 'approval.decided', ticket, approved, by, via, comment } };
     });
@@ -102,8 +101,8 @@ function handlersFor(host: Host, runs: () => Runs): Handlers<'spine'> {
         return newStart(host, id, bundle, inputs, repository, caller);
       }),
 
-    'spine.resume'({ run, budget = {} }, { caller: { name: by, via } }) {
-      liftHold(host, run);
+    async 'spine.resume'({ run, budget = {} }, { caller: { name: by, via } }) {
+      await runs().journal.liftHold(run);
       return Object.keys(budget).length > 0
         ? runs().raise(run, { type: 'budget.raised', limits: budget, by, via })
         : runs().resume(run);
@@ -126,7 +125,7 @@ function handlersFor(host: Host, runs: () => Runs): Handlers<'spine'> {
           'unknown',
           request,
         );
-        liftHold(host, run);
+        await runs().journal.liftHold(run);
         const output =
           request.output === undefined ? undefined : admitData('The output', request.output, host.secrets);
         return { run, fact: { type: 'doubt.resolved', ticket, as, output, by, via } };
@@ -137,10 +136,7 @@ function handlersFor(host: Host, runs: () => Runs): Handlers<'spine'> {
       await runs().view(run);
       await runs().tell(run, { type: 'cancel.requested', by, via });
       // Only now, so that of a restored run nothing but its `finally` can start.
-      if (isOnHold(host, run) && run === rootOf(run)) {
-        liftHold(host, run);
-        await runs().resume(run);
-      }
+      if (run === rootOf(run) && (await runs().journal.liftHold(run))) await runs().resume(run);
       const view = await runs().outcome(run);
       if (view.status !== 'succeeded' && view.status !== 'failed') return view;
       throw new AutonomicError(

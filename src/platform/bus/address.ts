@@ -4,6 +4,7 @@ import { type ConnectionOptions, credsAuthenticator } from '@nats-io/transport-n
 import { AutonomicError, messageOf } from '../../protocol/errors.ts';
 import { expandTilde, homeFolder } from '../home.ts';
 import type { Host } from '../host.ts';
+import { loginOf } from '../login.ts';
 import type { ProcessId } from '../processes.ts';
 import { readRecord, writeRecord } from '../run-records.ts';
 
@@ -55,8 +56,7 @@ export function busAddresses(host: Host): ConnectionOptions[] {
   if (server) return [{ servers: server.url, token: server.token }];
   const urls = joinedUrls(host);
   if (!urls) throw new AutonomicError('unavailable', 'Nerves has not started the bus');
-  const login = urls.find(({ username }) => username) ?? urls[0];
-  const [user, pass] = [decodeURIComponent(login.username), decodeURIComponent(login.password)];
+  const { user, pass } = loginOf(urls.find(({ username }) => username) ?? urls[0], 'nerves.nats.url');
   host.secrets.hide(pass || user, 'nerves.nats.url');
   const tls = { ca: fileAt(host, 'ca_file'), cert: fileAt(host, 'cert_file'), key: fileAt(host, 'key_file') };
   const creds = fileAt(host, 'creds_file');

@@ -98,7 +98,7 @@ function* continueNumbers(db: Database): Script<void> {
   }
 }
 
-function* fill(db: Database, { name }: SharedStore): Script<number> {
+function* fill(db: Database, { name }: SharedStore, file: string): Script<number> {
   const tables = tablesOf(db);
   let isEmpty = true;
   for (const table of tables) isEmpty &&= (yield* get(`SELECT 1 FROM ${table.name} LIMIT 1`)) === undefined;
@@ -110,7 +110,9 @@ function* fill(db: Database, { name }: SharedStore): Script<number> {
       ? `The copy of the ${name} differs from it`
       : `PostgreSQL holds another ${name} already`;
     throw new AutonomicError('conflict', `${cause}, so nothing was moved`, {
-      hint: isEmpty ? undefined : 'Give [database] url an empty database.',
+      hint: isEmpty
+        ? undefined
+        : `Give [database] url an empty database. Or, to go on with what this one has, delete ${file}.`,
     });
   }
   yield* continueNumbers(db);
@@ -122,7 +124,7 @@ async function moveIn(postgres: Sql, store: SharedStore, file: string, check: Ch
   const db = new Database(file, store.sqlite);
   try {
     db.holdAlone();
-    const rows = await postgres.write(() => fill(db, store));
+    const rows = await postgres.write(() => fill(db, store, file));
     const found = await check(postgres);
     renameSync(file, file + MOVED);
     return [{ store: store.name, rows, ...found, kept: file + MOVED }];
@@ -162,7 +164,8 @@ export async function move(
   folder: string | undefined,
   check: Check = async () => ({}),
 ): Promise<{ moved: Moved[] }> {
-  const postgres = inPostgres(host, store);
+  const file = fileOf(host.home, store);
+  const postgres = inPostgres(host, store, existsSync(file));
   if (!postgres) {
     throw new AutonomicError('invalid_config', 'config.toml names no PostgreSQL database to move to', {
       hint: 'Under [database], set url = "env:DATABASE_URL".',
@@ -171,8 +174,7 @@ export async function move(
   try {
     // Even with nothing to move, the database must answer.
     await postgres.glance(() => get('SELECT 1'));
-    if (folder === undefined)
-      return { moved: await moveIn(postgres, store, fileOf(host.home, store), check) };
+    if (folder === undefined) return { moved: await moveIn(postgres, store, file, check) };
     await copyOut(postgres, store, fileOf(folder, store));
     return { moved: [] };
   } finally {

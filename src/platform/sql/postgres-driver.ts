@@ -64,7 +64,7 @@ export function isOutage(error: unknown): boolean {
   if (error instanceof AutonomicError) return false;
   // The server's own errors have a severity. 25006 is a former primary that now only reads.
   if ('severity' in (error as object)) return /^(08|57P|25P03|25006|53300)/.test(codeOf(error));
-  return /^E[A-Z_]+$/.test(codeOf(error)) || /connection|timeout/i.test(messageOf(error));
+  return /^E[A-Z_]+$/.test(codeOf(error)) || /terminated|timeout|not queryable/i.test(messageOf(error));
 }
 
 export function explain(url: URL, error: unknown): AutonomicError {

@@ -22,40 +22,48 @@ async function perform<Result>(client: PoolClient, script: Script<Result>): Prom
   return next.value;
 }
 
+export interface Schema {
+  url: URL;
+  name: string;
+  /** `migrations[n]` takes it from version n to n + 1. One of a later version is refused. */
+  migrations: readonly string[];
+  /** Is asked first, and throws if this database must not be used. */
+  admit?(client: PoolClient): Promise<unknown>;
+}
+
 /** One schema of a PostgreSQL database, which processes on several hosts share. */
 export class Postgres implements Sql {
   readonly #host: Pick<Host, 'clock' | 'warn'>;
-  readonly #url: URL;
-  readonly #schema: string;
-  readonly #migrations: readonly string[];
+  readonly #schema: Schema;
   readonly #writer = newId();
   #pool: Promise<Pool> | undefined;
   #writes = 0;
   #lastWrite: Promise<unknown> = Promise.resolve();
   #isClosed = false;
+  /** All requests share one wait for the server, or each in a queue of writes would have its own. */
+  #outage: { since: number; lastFailure: number } | undefined;
 
-  /** `migrations[n]` takes the schema from version n to n + 1. One of a later version is refused. */
-  constructor(host: Pick<Host, 'clock' | 'warn'>, url: URL, schema: string, migrations: readonly string[]) {
+  constructor(host: Pick<Host, 'clock' | 'warn'>, schema: Schema) {
     this.#host = host;
-    this.#url = url;
     this.#schema = schema;
-    this.#migrations = migrations;
   }
 
   async #open(): Promise<Pool> {
-    const pool = await openPool(this.#url, this.#schema);
+    const pool = await openPool(this.#schema.url, this.#schema.name);
     try {
       await this.#borrow(pool, (client) => this.#migrate(client));
       return pool;
     } catch (error) {
       this.#pool = undefined;
       await pool.end();
-      throw explain(this.#url, error);
+      throw explain(this.#schema.url, error);
     }
   }
 
   async #migrate(client: PoolClient): Promise<void> {
-    const [schema, latest] = [this.#schema, this.#migrations.length];
+    const { name: schema, migrations, admit } = this.#schema;
+    const latest = migrations.length;
+    await admit?.(client);
     async function version(): Promise<number> {
       const sql = "SELECT 1 FROM pg_tables WHERE schemaname = $1 AND tablename = 'format'";
       if ((await client.query(sql, [schema])).rowCount === 0) return 0;
@@ -73,7 +81,7 @@ export class Postgres implements Sql {
         CREATE TABLE format AS SELECT 0 AS version;
         CREATE TABLE receipts (writer TEXT PRIMARY KEY, n BIGINT NOT NULL, at BIGINT NOT NULL)`);
     }
-    for (const migration of this.#migrations.slice(found)) await client.query(migration);
+    for (const migration of migrations.slice(found)) await client.query(migration);
     await client.query(`UPDATE format SET version = ${latest}; COMMIT`);
   }
 
@@ -95,17 +103,28 @@ export class Postgres implements Sql {
     if (this.#isClosed) throw new AutonomicError('closed', 'The database was closed');
     this.#pool ??= this.#open();
     const pool = await this.#pool;
-    // Counted from the first failure, since the clock also runs while this process is frozen.
-    for (let until: number | undefined, failures = 0; ; failures++) {
+    for (let failures = 0; ; failures++) {
+      const askedAt = clock.now();
       try {
-        return await this.#borrow(pool, work);
+        const result = await this.#borrow(pool, work);
+        this.#outage = undefined;
+        return result;
       } catch (error) {
-        until ??= clock.now() + PATIENCE_MS;
-        if (!isOutage(error) || this.#isClosed || clock.now() > until) throw explain(this.#url, error);
-        if (failures === 4) warn(`${explain(this.#url, error).message}. Trying again.`);
+        const explained = explain(this.#schema.url, error);
+        if (!isOutage(error) || this.#isClosed || this.#awayMs(askedAt) > PATIENCE_MS) throw explained;
+        if (failures === 4) warn(`${explained.message}. Trying again.`);
         await sleep(clock, RETRY_MS);
       }
     }
+  }
+
+  /** Notes a failure. The server may have been back while nobody asked, or while this process was frozen. */
+  #awayMs(askedAt: number): number {
+    const now = this.#host.clock.now();
+    const last = this.#outage;
+    const since = last && askedAt - last.lastFailure < PATIENCE_MS / 3 ? last.since : now;
+    this.#outage = { since, lastFailure: now };
+    return now - since;
   }
 
   glance<Result>(script: () => Script<Result>): Promise<Result> {

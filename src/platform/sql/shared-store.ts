@@ -2,8 +2,11 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { AutonomicError } from '../../protocol/errors.ts';
 import type { Host } from '../host.ts';
+import { loginOf } from '../login.ts';
 import { Store } from '../store.ts';
+import { admit, markerOf } from './installation.ts';
 import { Postgres } from './postgres.ts';
+import { explain, openPool } from './postgres-driver.ts';
 import type { Sql } from './script.ts';
 import { onSqlite } from './sqlite.ts';
 
@@ -27,7 +30,7 @@ export function fileOf(home: string, { path }: SharedStore): string {
   return join(home, 'data', path);
 }
 
-export function inPostgres(host: Host, { name, postgres }: SharedStore): Postgres | undefined {
+function databaseUrl(host: Host): URL | undefined {
   const { url } = host.config().database;
   if (url === undefined) return undefined;
   const parsed = URL.parse(host.secrets.reveal(url));
@@ -37,10 +40,29 @@ export function inPostgres(host: Host, { name, postgres }: SharedStore): Postgre
       'database.url must look like postgresql://USER:PASSWORD@HOST/DATABASE',
     );
   host.secrets.hide(
-    parsed.searchParams.get('password') ?? decodeURIComponent(parsed.password),
+    parsed.searchParams.get('password') ?? loginOf(parsed, 'database.url').pass,
     'database.url',
   );
-  return new Postgres(host, parsed, `autonomic_${name}`, postgres);
+  return parsed;
+}
+
+export function inPostgres(
+  host: Host,
+  { name, postgres }: SharedStore,
+  isMovingIn = false,
+): Postgres | undefined {
+  const url = databaseUrl(host);
+  const schema = { name: `autonomic_${name}`, migrations: postgres };
+  return url && new Postgres(host, { ...schema, url, admit: (client) => admit(host, client, isMovingIn) });
+}
+
+/** The id of the database that a worker is to use. */
+export async function installationOf(host: Host): Promise<string | undefined> {
+  const url = databaseUrl(host);
+  if (!url) return undefined;
+  const pool = await openPool(url, 'autonomic');
+  const client = await pool.connect().catch((error) => Promise.reject(explain(url, error)));
+  return admit(host, client, false).finally(() => client.release(true));
 }
 
 /** Never opens an empty store in the place of one that is elsewhere, which would forget runs and spending. */
@@ -55,12 +77,12 @@ export function openShared(host: Host, store: SharedStore): Sql {
       },
     );
   }
-  if (!postgres && !existsSync(file) && existsSync(file + MOVED)) {
+  if (!postgres && !existsSync(file) && existsSync(markerOf(host.home))) {
     throw new AutonomicError(
       'invalid_config',
-      `The ${store.name} was moved to PostgreSQL, and [database] url is not set`,
+      `The ${store.name} is in PostgreSQL, and [database] url is not set`,
       {
-        hint: `Set it again. ${file}${MOVED} holds only what there was before the move.`,
+        hint: `Set it again. To start afresh without it, delete ${markerOf(host.home)}.`,
       },
     );
   }

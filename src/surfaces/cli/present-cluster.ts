@@ -2,7 +2,7 @@ import { count } from '../../protocol/count.ts';
 import { indent, inert, type Presenters, paint, paragraphs, table } from './text.ts';
 
 export const clusterPresenters: Presenters = {
-  'nerves.hosts': ({ hosts }) =>
+  'body.hosts': ({ hosts }) =>
     table([
       ['HOST', 'MACHINE', "SPINE'S PID"].map((heading) => paint('dim', heading)),
       ...hosts.map(({ name, machine, pid }) => [inert(name), inert(machine), String(pid)]),

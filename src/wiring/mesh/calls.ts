@@ -77,10 +77,10 @@ export class Calls {
   async call(
     name: string,
     input: unknown,
-    { caller, signal, host, id = newId() }: CallContext,
+    { caller, signal, site, id = newId() }: CallContext,
     patience: Patience,
   ): Promise<unknown> {
-    const to = { name, subject: SUBJECTS.call(name, host), seat: `${host} ${organOf(name)}`, patience };
+    const to = { name, subject: SUBJECTS.call(name, site), seat: `${site} ${organOf(name)}`, patience };
     const { effect, repeatable } = operations.get(name) ?? {};
     const question = encode({ input, caller, id, secrets: this.#host.secrets.watched() });
     for (let repeats = 0; ; repeats++) {

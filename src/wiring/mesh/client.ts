@@ -56,11 +56,11 @@ export function joinMesh(options: Options, place: Omit<Place, 'mode'>): { hosted
     mode: own ? 'mesh' : 'command',
     bus: () => bus.connection(),
     forward(name, input, context) {
-      const host = hostFor(name, context, here());
-      const isOurs = host === here() && (organOf(name) === own || operations.get(name)?.local);
+      const site = hostFor(name, context, here());
+      const isOurs = site === here() && (organOf(name) === own || operations.get(name)?.local);
       return isOurs
         ? undefined
-        : calls.call(name, input, { ...context, host }, host === here() ? patience : afar(host));
+        : calls.call(name, input, { ...context, site }, site === here() ? patience : afar(site));
     },
     ping: (organ) => calls.ping(organ),
     onClose: () => calls.close(),

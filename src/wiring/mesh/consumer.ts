@@ -12,7 +12,7 @@ import {
 import { STREAMS, SUBJECTS } from '../../platform/bus/subjects.ts';
 import { sleep } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
-import { EXIT, exitCodeOf, failureOf, messageOf } from '../../protocol/errors.ts';
+import { AutonomicError, EXIT, exitCodeOf, failureOf, messageOf } from '../../protocol/errors.ts';
 import type { Envelope } from '../../protocol/events.ts';
 
 const ACK_WAIT_MS = 5000;
@@ -47,13 +47,31 @@ export async function consume(
     message.ack();
   }
 
+  /** A database that is away is no fault of the message's. It is kept from coming again until that is back. */
+  async function handOver(message: JsMsg, event: Envelope): Promise<void> {
+    const holding = setInterval(() => nats.isClosed() || message.working(), ACK_WAIT_MS / 3);
+    try {
+      while (!stopping.aborted && !nats.isClosed()) {
+        try {
+          return await take(event);
+        } catch (error) {
+          if (failureOf(error).code !== 'unavailable') throw error;
+          await sleep(host.clock, ACK_WAIT_MS);
+        }
+      }
+      throw new AutonomicError('closed', 'It is left for the next consumer');
+    } finally {
+      clearInterval(holding);
+    }
+  }
+
   async function deliver(message: JsMsg, reading: Promise<Buffer>): Promise<void> {
     const deliveries = message.info.deliveryCount;
     let body: Buffer = Buffer.from(message.data);
     try {
       body = await reading;
       if (deliveries > MOST_DELIVERIES) throw new Error(`${organ} never confirmed it`);
-      await take(eventOf(message.subject, body));
+      await handOver(message, eventOf(message.subject, body));
       message.ack();
     } catch (error) {
       const failure = failureOf(error);

@@ -1,13 +1,13 @@
 import type { NatsConnection } from '@nats-io/transport-node';
-import { answerRollCall, callRoll } from '../../platform/bus/presence.ts';
+import { answerRollCall } from '../../platform/bus/presence.ts';
 import { HEARTBEAT, SUBJECTS } from '../../platform/bus/subjects.ts';
 import type { Host } from '../../platform/host.ts';
 import { hostName, isWorker } from '../../platform/hosts.ts';
 import { newId } from '../../platform/ids.ts';
 import { readMeshRecord } from '../../platform/mesh-record.ts';
 import { inRounds } from '../../platform/rounds.ts';
+import { ownInstallation } from '../../platform/sql/installation.ts';
 import type { OrganName } from '../../protocol/catalog.ts';
-import { AutonomicError } from '../../protocol/errors.ts';
 import { firstEvent } from '../../protocol/events.ts';
 import type { Options, Resident } from '../hosting.ts';
 import { Answers } from './answers.ts';
@@ -33,15 +33,6 @@ async function beat(host: Host, nats: NatsConnection, organ: OrganName): Promise
   clearInterval(timer);
 }
 
-/** Two workers of one name would answer each other's calls. */
-async function refuseNamesake(nats: NatsConnection, name: string): Promise<void> {
-  const other = (await callRoll(nats)).find((host) => host.name === name);
-  if (!other) return;
-  throw new AutonomicError('invalid_config', `A worker named ${name} is up already, on ${other.machine}`, {
-    hint: 'Give each worker its own name in [body] worker.',
-  });
-}
-
 /** One organ in this process, and the others over the bus. */
 export function openMember(name: OrganName, options: Options): Resident {
   let relay: Relay | undefined;
@@ -64,7 +55,10 @@ export function openMember(name: OrganName, options: Options): Resident {
     const organ = await hosted.organ(name);
     const [outbox, take] = [organ.outbox?.bind(organ), organ.consume?.bind(organ)];
     await new Promise<void>((serving) => bus.keep('answer calls', (nats) => answers.serve(nats, serving)));
-    if (name === 'spine') void bus.keep('answer roll calls', (nats) => answerRollCall(nats, hostName(host)));
+    if (name === 'spine')
+      void bus.keep('answer roll calls', (nats) =>
+        answerRollCall(nats, hostName(host), ownInstallation(host)),
+      );
     // The hosts share the spine's outbox, and one relay keeps it in order.
     if (outbox && !isWorker(host)) {
       const relaying = new Relay(host.clock, name, outbox);
@@ -84,7 +78,7 @@ export function openMember(name: OrganName, options: Options): Resident {
         isWorker(host) &&
         readMeshRecord(host.home)?.organs.spine?.state === 'starting'
       )
-        await refuseNamesake(await bus.connection(), hostName(host));
+        await (await import('./joining.ts')).checkWorker(host, bus);
       await hosted.start(fail);
       void bus.keep('send heartbeats', (nats) => beat(host, nats, name));
       // Body is what brings the bus up, so it depends on none.

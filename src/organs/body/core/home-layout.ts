@@ -24,7 +24,7 @@ export const GRAPH = 'data/brain/graph/graph.db';
  */
 export const STORES: readonly StoreSpec[] = [
   { name: 'heart', path: 'data/heart/vitals.db', format: 1 },
-  { name: 'journal', path: JOURNAL, format: 5, mover: 'spine.move' },
+  { name: 'journal', path: JOURNAL, format: 6, mover: 'spine.move' },
   { name: 'heart', path: 'data/heart/ledger.db', format: 2, mover: 'heart.move' },
   { name: 'mouth', path: MESSAGES, format: 1 },
   { name: 'nerves', path: 'data/nerves/outbox.db', format: 2 },

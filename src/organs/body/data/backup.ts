@@ -90,6 +90,8 @@ export async function backUp(
   const stores = storesIn(home, graphFolder(home));
   const about = { taken_at: new Date(clock.now()).toISOString(), home, autonomic: manifest().version };
   const notes: string[] = [];
+  if (configured(home, 'body', 'worker'))
+    notes.push("This is a worker. Memory, messages and the triggers' files are on the main host");
   function note(path: string, cause: string): void {
     if (notes.length <= MOST_NOTES) notes.push(notes.length < MOST_NOTES ? `${path} ${cause}` : 'and more');
   }

@@ -24,8 +24,16 @@ import { isWithin } from '../../../protocol/paths.ts';
 import { GRAPH, INCOMING, REPLACED, STAYING, withoutGraphPath } from '../core/home-layout.ts';
 import { readArchive, unsound } from './archive.ts';
 import { explainFault, flushFolder } from './files.ts';
-import { checkPages, configuredFolder, graphFolder, openCopy, type StoreFile, storesIn } from './stores.ts';
-import { runsToHold, unfinishedIn } from './unfinished.ts';
+import {
+  checkPages,
+  configured,
+  configuredFolder,
+  graphFolder,
+  openCopy,
+  type StoreFile,
+  storesIn,
+} from './stores.ts';
+import { holdUnfinished, unfinishedIn } from './unfinished.ts';
 
 function filesOpenIn(pid: number): string[] {
   const descriptors = readProc(pid, 'fd', (path) => readdirSync(path).join(' ')).split(' ');
@@ -93,6 +101,10 @@ function bringStoresHome(folder: string): string[] {
     notes.push(
       `${streams} has the original's events. Give nerves.nats.store_dir an empty folder before you start a mesh.`,
     );
+  if (configured(folder, 'database', 'url'))
+    notes.push(
+      'Its runs and spending are in SQLite files. First point [database] url at an empty database and run `autonomic migrate`, or take the url out.',
+    );
   return notes;
 }
 
@@ -125,7 +137,8 @@ async function restoreLocked(
   for (const copy of copies) checkStore(file, copy);
   const unfinished = unfinishedIn(copies);
   const notes = bringStoresHome(folder);
-  noteRestoration(folder, about.home, runsToHold(copies));
+  if (unfinished.run_count + unfinished.triggered > 0) holdUnfinished(folder);
+  noteRestoration(folder, about.home);
 
   signal.throwIfAborted();
   refuseIfOpen(home);

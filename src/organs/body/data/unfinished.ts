@@ -1,3 +1,5 @@
+import { join } from 'node:path';
+import { DatabaseSync } from '@photostructure/sqlite';
 import type { Unfinished } from '../../../protocol/body.ts';
 import { JOURNAL, MESSAGES, WORKSPACES } from '../core/home-layout.ts';
 import { openCopy, type StoreFile } from './stores.ts';
@@ -34,10 +36,15 @@ export function unfinishedIn(copies: readonly StoreFile[]): Unfinished {
   };
 }
 
-/** Those that have not ended, children aside, and those that a trigger has yet to begin. */
-export function runsToHold(copies: readonly StoreFile[]): string[] {
-  const sql = `SELECT id FROM ${OPEN_RUNS} AND parent IS NULL UNION SELECT run FROM firings`;
-  return query<{ id: string }>(copies, JOURNAL, sql).map(({ id }) => id);
+/** Puts on hold the runs that have not ended, and those that a trigger has yet to begin. */
+export function holdUnfinished(folder: string): void {
+  const db = new DatabaseSync(join(folder, JOURNAL));
+  try {
+    db.exec(`CREATE TABLE IF NOT EXISTS holds (run TEXT PRIMARY KEY) STRICT, WITHOUT ROWID;
+             INSERT OR IGNORE INTO holds SELECT id FROM ${OPEN_RUNS} AND parent IS NULL UNION SELECT run FROM firings`);
+  } finally {
+    db.close();
+  }
 }
 
 /** The runs that have not ended, and those in whose folder one of them works, as a fork does. */

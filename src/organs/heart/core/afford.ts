@@ -53,7 +53,7 @@ function overBudget(cap: Standing, need: number, message: string): OverBudget {
   const remedies = [
     setting
       ? `Raise ${setting}${unit === 'minutes' ? '' : ` to ${enough} or more`}.`
-      : `It needs ${enough} for this call, and more for any after it: autonomic resume ${owner.name} --budget ${unit}=${enough}`,
+      : `Raise it to ${enough} ${unit} for this call, and more for any after it: autonomic resume ${owner.name} --budget ${unit}=${enough}`,
     renewsAt && `It begins anew at ${new Date(renewsAt).toISOString().replace(':00.000', '')}.`,
   ];
   return new OverBudget('over_budget', message, { hint: remedies.filter(Boolean).join(' '), renewsAt });

@@ -27,13 +27,13 @@ async function prune(
   host: Host,
   name: string,
   request: Pruning,
-  { caller, signal, host: worker }: CallContext,
+  { caller, signal, site }: CallContext,
 ): Promise<Report['organs'][number]> {
-  const organ = worker ? `${organOf(name)} on ${worker}` : organOf(name);
+  const organ = site ? `${organOf(name)} on ${site}` : organOf(name);
   const done = new AbortController();
   const ending = either(signal, done.signal);
   try {
-    const pruning = host.call(name as 'heart.prune', request, { caller, signal: ending, host: worker });
+    const pruning = host.call(name as 'heart.prune', request, { caller, signal: ending, site });
     return { organ, ...(await Promise.race([pruning, silenceOf(host, organOf(name), done.signal)])) };
   } catch (error) {
     return { organ, removed: [], notes: [], error: host.secrets.redact(failureOf(error)) };
@@ -44,7 +44,7 @@ async function prune(
 
 async function workersOf(host: Host, { caller }: CallContext): Promise<string[]> {
   if (!host.bus || host.config().database.url === undefined) return [];
-  const { hosts } = await host.call('nerves.hosts', {}, { caller });
+  const { hosts } = await host.call('body.hosts', {}, { caller });
   return hosts.map(({ name }) => name).filter((name) => name !== MAIN);
 }
 
@@ -52,7 +52,7 @@ async function workersOf(host: Host, { caller }: CallContext): Promise<string[]>
 export async function collect(host: Host, request: Pruning, context: CallContext): Promise<Report> {
   const names = [...operations.keys()].filter((name) => name.endsWith('.prune'));
   const organs = await Promise.all(names.map((name) => prune(host, name, request, context)));
-  for (const worker of await workersOf(host, context))
-    organs.push(await prune(host, 'spine.prune', request, { ...context, host: worker }));
+  for (const site of await workersOf(host, context))
+    organs.push(await prune(host, 'spine.prune', request, { ...context, site }));
   return { dry_run: request.dry_run, retention: retentionOf(host, request), organs };
 }

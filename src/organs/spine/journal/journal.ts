@@ -187,6 +187,11 @@ export interface Journal {
   keepers(): Promise<Owner[]>;
   setKeeper(owner: Owner, keeps: boolean): Promise<void>;
 
+  /** Whether the run's tree came from a backup, and nobody has yet told it to go on. */
+  isOnHold(run: string): Promise<boolean>;
+  /** False if it was on none. */
+  liftHold(run: string): Promise<boolean>;
+
   /** A tree of runs goes whole or not at all, and only once all of it has ended. Its id is never used again. */
   prune(order: PruneOrder, manner: Manner): Promise<Swept>;
   prunedAt(root: string): Promise<number | undefined>;

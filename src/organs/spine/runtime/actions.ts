@@ -50,7 +50,7 @@ function contextOf({ host, run, site, step: { task, action }, halt }: Job): Call
   const kind = task.input.kind === 'prompt' && action.kind === 'call' ? 'agent' : caller.kind;
   return {
     signal: halt.signal,
-    host: hostOf(run.start),
+    site: hostOf(run.start),
     caller: { ...caller, kind, cwd: relocated(host, caller.cwd), approved: task.approved, fence: site.fence },
   };
 }

@@ -58,6 +58,7 @@ export class Dispatcher {
   readonly #stints = new Map<string, Stint>();
   readonly #ending = new AbortController();
   #stopWatching: (() => void) | undefined;
+  #looking: Promise<unknown> | undefined;
   /** What becomes of every runner from now on. */
   #closing: 'handOver' | 'interrupt' | undefined;
 
@@ -322,16 +323,19 @@ export class Dispatcher {
     const { clock } = this.#host;
     this.#stopWatching = clock.at(clock.now() + POLL_MS, () => {
       const now = clock.now();
-      const renews = now - renewedAt >= LEASE_MS / 6;
+      // While the journal is away, one look waits for it and no more join it.
+      const renews = !this.#looking && now - renewedAt >= LEASE_MS / 6;
       this.#watch(renews ? now : renewedAt);
-      const mail = this.#journal.runsWithMail().then((runs) => {
-        for (const id of runs) this.poke(id);
-      });
-      // The runners meet the same fault at their next commit, where there is someone to tell.
-      void Promise.allSettled([
-        mail,
-        renews && this.#journal.renew([...this.#stints.keys()], this.owner, now + LEASE_MS),
-      ]);
+      this.#looking ??= this.#look(renews).finally(() => (this.#looking = undefined));
     });
+  }
+
+  /** The runners meet any fault at their next commit, where there is someone to tell. */
+  #look(renews: boolean): Promise<unknown> {
+    const until = this.#host.clock.now() + LEASE_MS;
+    return Promise.allSettled([
+      this.#journal.runsWithMail().then((runs) => runs.map((id) => this.poke(id))),
+      renews && this.#journal.renew([...this.#stints.keys()], this.owner, until),
+    ]);
   }
 }

@@ -9,7 +9,7 @@ import type { Journal } from '../journal/journal.ts';
 import { loadRun } from '../journal/records.ts';
 import type { Triggers } from '../triggers.ts';
 import type { Dispatcher } from './dispatcher.ts';
-import { isHeld } from './leases.ts';
+import { isHeld, LEASE_MS } from './leases.ts';
 
 /** How often it looks for what other processes have left, and for changed workflow files. */
 const SWEEP_MS = 1000;
@@ -37,6 +37,8 @@ export class Keeper {
   readonly #setbacks = new Map<string, { until: number; pauseMs: number }>();
   #alarm: { at: number; disarm(): void } | undefined;
   #sweeping: Promise<void> | undefined;
+  /** Until then, a lease that has run out may be one that its owner could not renew for want of the journal. */
+  #graceUntil = 0;
 
   constructor(host: Host, journal: Journal, dispatcher: Dispatcher, triggers: Triggers) {
     this.#host = host;
@@ -113,7 +115,7 @@ export class Keeper {
     let next = clock.now() + SWEEP_MS;
     try {
       await this.#triggers.folder.refresh();
-      const agenda = await this.#journal.agenda(next);
+      const agenda = await this.#noticingOutage(() => this.#journal.agenda(next));
       const now = clock.now();
       const due = agenda.filter(({ at }) => at <= now);
       next = agenda[due.length]?.at ?? next;
@@ -126,11 +128,24 @@ export class Keeper {
     this.expect(next);
   }
 
+  async #noticingOutage<Result>(ask: () => Promise<Result>): Promise<Result> {
+    const { clock } = this.#host;
+    const askedAt = clock.now();
+    let hasFailed = true;
+    try {
+      const result = await ask();
+      hasFailed = false;
+      return result;
+    } finally {
+      if (hasFailed || clock.now() - askedAt > LEASE_MS / 15) this.#graceUntil = clock.now() + LEASE_MS / 3;
+    }
+  }
+
   async #visit(id: string): Promise<void> {
     const journal = this.#journal;
-    const row = await journal.row(id);
+    const row = await this.#noticingOutage(() => journal.row(id));
     const now = this.#host.clock.now();
-    if (row && isHeld(row, now)) return;
+    if (row && isHeld(row, now < this.#graceUntil ? 0 : now)) return;
     if (row && (await journal.inbox(id)).length === 0) {
       if (row.wakeAt === undefined || row.wakeAt > now) return;
       // The program that has the functions looks for its run among the interrupted ones.

@@ -10,7 +10,7 @@ import { callerOf } from './starts.ts';
 // With `osv_scan_enabled`, a run notes its workspace's lockfiles as it starts, and scans those that differ as it ends.
 
 function contextOf(start: RunStarted, signal: AbortSignal): CallContext {
-  return { caller: callerOf(start, 'spine'), host: hostOf(start), signal };
+  return { caller: callerOf(start, 'spine'), site: hostOf(start), signal };
 }
 
 async function hashesIn(host: Host, start: RunStarted, signal: AbortSignal): Promise<Record<string, string>> {

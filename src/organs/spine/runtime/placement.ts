@@ -27,6 +27,14 @@ export function mayStartHere(host: Host, bundle: Bundle): boolean {
   return !isWorker(host) || !callsIn(bundle).some(needsMainWorkspace);
 }
 
+/** The child run, this one or one above it, whose fresh workspace another host's spine may have had to leave unmade. */
+function unmadeWorkspace({ start, tasks }: RunState): string | undefined {
+  const owner = basename(start.workspace);
+  // One that was used and lost must not pass for an empty one.
+  const isUsed = [...tasks.values()].some(({ status, action }) => status && action?.kind === 'run');
+  return owner.includes('.') && `${start.id}.`.startsWith(`${owner}.`) && !isUsed ? owner : undefined;
+}
+
 /** One runner's dealings with the host of its run. */
 export class Site {
   readonly #host: Host;
@@ -42,7 +50,7 @@ export class Site {
 
   #context(signal?: AbortSignal): CallContext {
     const caller = { ...asOrgan('spine', this.#host.home), fence: this.fence };
-    return { caller, signal, host: hostOf(this.#run.start) };
+    return { caller, signal, site: hostOf(this.#run.start) };
   }
 
   /** Ends the commands of earlier runners, and has muscle refuse any that those may yet send. */
@@ -61,12 +69,8 @@ export class Site {
   }
 
   async #prepare(): Promise<void> {
-    const { start, tasks } = this.#run;
     if (this.fence > 1) await this.stopStrays();
-    const run = basename(start.workspace);
-    const isChilds = start.parent !== undefined && start.id.startsWith(run) && run.includes('.');
-    // A workspace that was lost must not pass for an empty one.
-    const isUsed = [...tasks.values()].some(({ status, action }) => status && action?.kind === 'run');
-    if (isChilds && !isUsed) await this.#host.call('spine.make_workspace', { run }, this.#context());
+    const run = unmadeWorkspace(this.#run);
+    if (run) await this.#host.call('spine.make_workspace', { run }, this.#context());
   }
 }

@@ -20,8 +20,18 @@ const NO_ROOM = {
   hint: 'Free some space, and resume.',
 };
 
+const ON_HOLD = {
+  code: 'restored',
+  message: 'The run comes from a backup, and the original may have done this step since',
+  hint: 'If it did not, resume the run. If it did, cancel it',
+};
+
 /** Waits that end from outside, whether or not the run was interrupted. */
 const RESTFUL: readonly Wait['kind'][] = ['approval', 'event', 'unknown', 'turn', 'budget'];
+
+function lacksSecret({ wait }: OpenWait): boolean {
+  return wait.kind === 'blocked' && wait.reason.code === 'missing_secret';
+}
 
 /** What a runner needs done to other runs. */
 export interface Neighbours {
@@ -60,6 +70,7 @@ export class Runner {
   #alarm: (() => void) | undefined;
   /** Why no further step starts. */
   #closing: Failure | undefined;
+  #isOnHold = false;
   #fault: unknown;
   /** Every event that was acknowledged before this time has reached the journal. With no bus, all have. */
   #heardUntil: number;
@@ -105,6 +116,7 @@ export class Runner {
     // Only a parent knows of a run before it is made, and so can have written to it.
     this.#hasMail = !create || create.parent !== undefined;
     try {
+      this.#isOnHold = this.#mayBeOnHold(create) && (await this.#journal.isOnHold(this.#run.start.id));
       for (let first = true; ; first = false) {
         this.#stirred = false;
         await this.#gather();
@@ -135,6 +147,12 @@ export class Runner {
       this.interrupt();
       await Promise.all(this.#jobs);
     }
+  }
+
+  /** A run that was just asked for is in no backup. One that an organ started touches only what was restored with it. */
+  #mayBeOnHold(create: Commit['create']): boolean {
+    const { parent, trigger, via } = this.#run.start;
+    return via !== 'workflow' && (!create || parent !== undefined || trigger !== undefined);
   }
 
   async #gather(): Promise<void> {
@@ -178,7 +196,9 @@ export class Runner {
     if (this.#closing === HANDED_OVER) return 0;
     if (this.#closing && (isBusy(run) || waits.some(({ wait }) => !RESTFUL.includes(wait.kind))))
       return undefined;
-    const deadline = isBusy(run) ? 0 : this.#earliest(waits);
+    // A triggered run that a command carried on may need a secret that only `serve` has.
+    const isForServe = this.#host.mode === 'command' && run.start.by === 'trigger' && waits.some(lacksSecret);
+    const deadline = isBusy(run) || isForServe ? 0 : this.#earliest(waits);
     return Number.isFinite(deadline) ? deadline : undefined;
   }
 
@@ -267,7 +287,8 @@ export class Runner {
     const { ticket, stopped } = step;
     const halt = new Halt();
     this.#started.set(ticket, halt);
-    const obstacle = stopped ?? this.#closing ?? (this.#journal.hasRoom() ? undefined : NO_ROOM);
+    const obstacle =
+      stopped ?? this.#closing ?? (this.#isOnHold ? ON_HOLD : this.#journal.hasRoom() ? undefined : NO_ROOM);
     const report = (fact: Fact | undefined): void => {
       if (fact) this.#arrived.push(fact);
       this.#started.set(ticket, undefined);

@@ -1,5 +1,4 @@
 import type { Host } from '../../../platform/host.ts';
-import { isOnHold, ON_HOLD } from '../../../platform/restoration.ts';
 import { AutonomicError } from '../../../protocol/errors.ts';
 import { formatDuration } from '../../../protocol/units.ts';
 import type { Action, Fact, Outcome } from '../core/engine/entries.ts';
@@ -49,9 +48,6 @@ async function perform(
   halt: Halt,
 ): Promise<Fact | undefined> {
   const { ticket, action } = step;
-  // A run that an organ started for itself touches only what was restored with it.
-  if (isOnHold(host, run.start.id) && run.start.via !== 'workflow')
-    return { type: 'step.blocked', ticket, reason: ON_HOLD };
   const { clock } = host;
   const limitMs = limitOf(step);
   const alarms: (() => void)[] = [];

@@ -1,7 +1,7 @@
 import type { Manner } from '../../../../platform/pruning.ts';
 import { all, forRows, get, type Parameter, run, type Sql } from '../../../../platform/sql/script.ts';
 import type { Envelope } from '../../../../protocol/events.ts';
-import type { Erasure, RunStatus } from '../../../../protocol/runs.ts';
+import { type Erasure, type RunStatus, rootOf } from '../../../../protocol/runs.ts';
 import type {
   Commit,
   Due,
@@ -186,6 +186,16 @@ export class SqlJournal implements Journal {
       ? 'INSERT INTO keepers VALUES (?) ON CONFLICT DO NOTHING'
       : 'DELETE FROM keepers WHERE owner = ?';
     await this.#change(sql, JSON.stringify(owner));
+  }
+
+  async isOnHold(id: string): Promise<boolean> {
+    return (await this.#all('SELECT 1 FROM holds WHERE run = ?', rootOf(id))).length > 0;
+  }
+
+  async liftHold(id: string): Promise<boolean> {
+    return (
+      (await this.isOnHold(id)) && (await this.#change('DELETE FROM holds WHERE run = ?', rootOf(id))) > 0
+    );
   }
 
   async prune(order: PruneOrder, manner: Manner): Promise<Swept> {

@@ -72,6 +72,8 @@ const SQLITE = [
    CREATE INDEX events_by_age ON events (stored_at) WHERE stored_at IS NOT NULL;`,
   // A firing that a breaker holds back follows its file, so that a repair reaches it.
   'ALTER TABLE firings ADD COLUMN held INTEGER NOT NULL DEFAULT 0;',
+  // Trees of runs that came from a backup. A restore makes the table itself, in a journal of any version.
+  'CREATE TABLE IF NOT EXISTS holds (run TEXT PRIMARY KEY) STRICT, WITHOUT ROWID;',
 ];
 
 const POSTGRES = [
@@ -109,6 +111,7 @@ const POSTGRES = [
      n ${ROW_NUMBER} PRIMARY KEY, run ${TEXT} NOT NULL UNIQUE, file ${TEXT} NOT NULL, bundle ${TEXT} NOT NULL,
      event TEXT NOT NULL, held BIGINT NOT NULL DEFAULT 0
    );
+   CREATE TABLE holds (run ${TEXT} PRIMARY KEY);
    CREATE TABLE keepers (owner ${TEXT} PRIMARY KEY);
    CREATE TABLE pruned (id ${TEXT} PRIMARY KEY, at BIGINT NOT NULL);`,
 ];
