@@ -5,7 +5,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { callApi, freshPlace, Mesh, serve } from './mesh/driver.mjs';
-import { pssMb, sum } from './mesh/processes.mjs';
+import { ownMb, sum } from './mesh/processes.mjs';
 import { CHECK, COMMAND } from './mesh/work.mjs';
 import { hardware, median, rounded, scratchFolder, table } from './support.mjs';
 
@@ -53,9 +53,14 @@ const subjects = [
   { name: '`serve`', ...place, url: server.url, pids: [server.pid], readingsMb: [] },
   { name: "The mesh's organs", url, home, cwd, pids: organs.map((name) => mesh.pidOf(name)), readingsMb: [] },
 ];
-const meters = [...subjects, { name: 'Its nats-server', pids: [mesh.pidOf('nats-server')], readingsMb: [] }];
+const parts = ['spine', 'nats-server'].map((name) => ({
+  name: `Its ${name}`,
+  pids: [mesh.pidOf(name)],
+  readingsMb: [],
+}));
+const meters = [...subjects, ...parts];
 const reading = setInterval(() => {
-  for (const { pids, readingsMb } of meters) /** @type {number[]} */ (readingsMb).push(sum(pids.map(pssMb)));
+  for (const { pids, readingsMb } of meters) /** @type {number[]} */ (readingsMb).push(sum(pids.map(ownMb)));
 }, READING_MS);
 const endMs = performance.now() + MINUTES * 60_000;
 while (performance.now() < endMs) await Promise.all([...subjects.map(round), sleep(ROUND_MS)]);
@@ -70,7 +75,7 @@ const rows = meters.map(({ name, readingsMb }) => {
   ];
 });
 const spans = periods.map((index) => `${(index * MINUTES) / PERIODS}–${((index + 1) * MINUTES) / PERIODS}`);
-console.log(`${hardware}\n\n${table(['Median PSS in MB, by minutes', ...spans], rows)}\n`);
+console.log(`${hardware}\n\n${table(['Median private MB, by minutes', ...spans], rows)}\n`);
 for (const subject of subjects)
   console.log(subject.name, JSON.stringify((await callApi(subject, 'spine.overview', { limit: 0 })).counts));
 await server.stop();

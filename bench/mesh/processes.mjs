@@ -44,6 +44,13 @@ export const pssMb = (pid) =>
   (Number(/^Pss:\s+(\d+)/m.exec(readFileSync(`/proc/${pid}/smaps_rollup`, 'utf8'))?.[1]) * 1024) / 1e6;
 
 /**
+ * What it alone holds. Unlike PSS, this does not move as other processes come to share Node's code.
+ * @type {(pid: number) => number}
+ */
+export const ownMb = (pid) =>
+  (Number(/^RssAnon:\s+(\d+)/m.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1]) * 1024) / 1e6;
+
+/**
  * The processor time of its threads, which the scheduler counts in nanoseconds, and of its children that have ended.
  * @param {number} pid
  * @returns {number}
