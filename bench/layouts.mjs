@@ -1,7 +1,7 @@
-// What SQLite alone takes to store the workflow benchmark's entries, in several layouts and with no engine.
+// What it takes to store the workflow benchmark's entries, in several layouts and with no engine.
 // Usage: node bench/layouts.mjs
 
-import { mkdtempSync } from 'node:fs';
+import { closeSync, fdatasyncSync, mkdtempSync, openSync, writeFileSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
 import { DatabaseSync } from '@photostructure/sqlite';
 import { hardware, scratchFolder, summary, table } from './support.mjs';
@@ -40,10 +40,24 @@ function storeMs({ key, logPages, rowsPerCommit }, runs, commits) {
   return elapsedMs;
 }
 
-const rounds = Array.from({ length: ROUNDS }, () =>
-  Object.values(LAYOUTS).map((layout) => [storeMs(layout, 1, 201), storeMs(layout, 200, 11)]),
-);
-const rows = Object.keys(LAYOUTS).map((name, layout) => [
+/** No database, but a file of zeros that is written over. @type {(runs: number, commits: number) => number} */
+function logMs(runs, commits) {
+  const [file, bytes] = [join(mkdtempSync(join(scratch, 'layout-')), 'log'), Buffer.from(ENTRY.repeat(runs))];
+  writeFileSync(file, Buffer.alloc(bytes.length * commits), { flush: true });
+  const descriptor = openSync(file, 'r+');
+  const startedMs = performance.now();
+  for (let seq = 0; seq < commits; seq++) {
+    writeSync(descriptor, bytes);
+    fdatasyncSync(descriptor);
+  }
+  const elapsedMs = performance.now() - startedMs;
+  closeSync(descriptor);
+  return elapsedMs;
+}
+
+const trials = [...Object.values(LAYOUTS).map((layout) => storeMs.bind(null, layout)), logMs];
+const rounds = Array.from({ length: ROUNDS }, () => trials.map((trial) => [trial(1, 201), trial(200, 11)]));
+const rows = [...Object.keys(LAYOUTS), 'A plain file, written over'].map((name, layout) => [
   name,
   ...[0, 1].map((shape) => summary(rounds.map((round) => round[layout]?.[shape] ?? Number.NaN))),
 ]);
