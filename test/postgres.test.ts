@@ -8,7 +8,7 @@ import { all, run } from '../src/platform/sql/script.ts';
 import { approval, call, sh } from './support/nodes.ts';
 import { connect, ON_POSTGRES, query, usePostgres } from './support/postgres.ts';
 import { project, until } from './support/project.ts';
-import { HELD, SERVED } from './support/served.ts';
+import { HELD, ready, SERVED } from './support/served.ts';
 
 const postgres = usePostgres();
 
@@ -98,6 +98,14 @@ test('a database has one main host, and a main host one database', async () => {
   expect(message).toContain('belongs to another main host');
   other.write('../home/config.toml', SERVED + ON_POSTGRES + /installation = "\w+"/.exec(hint));
   expect((await other.json('runs')).runs).toMatchObject([{ id }]);
+
+  // Even one that has the id takes the main host's triggers only for a moment.
+  main.write('../home/workflows/t.json', { on: { event: 'ping' }, nodes: { ask: approval() } });
+  const server = await ready(main, main.start(['serve', '--json']));
+  await other.json('triggers');
+  await until(async () => (await query(url, 'SELECT file FROM autonomic_journal.triggers')).length === 1);
+  server.child.kill();
+  await server.done;
 
   const astray = await main.start(['runs'], { env: { DATABASE_URL: postgres.database() } }).done;
   expect(astray.stderr).toContain("is empty, and this home's runs and spending are in another");

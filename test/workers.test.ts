@@ -88,7 +88,7 @@ test('a worker spends from the one budget, heeds the main heart, and says what i
   expect((await refusal(host(url + tls + creds, '', elsewhere))).hint).toContain('[body] worker');
   await host('', '', elsewhere).json('runs');
   const strayed = host(url + tls + creds, WORKER.replace('w1', 'w2'), elsewhere);
-  expect((await refusal(strayed)).message).toContain('uses another database');
+  expect((await worker.json('hosts')).hosts).toMatchObject([{ name: 'main' }, { name: 'w1' }]);
 
   expect((await worker.json('run', 'ask.json')).status).toBe('succeeded');
   expect((await main.json('heart', 'usage')).total.calls).toBe(1);
@@ -99,6 +99,10 @@ test('a worker spends from the one budget, heeds the main heart, and says what i
   ]);
   expect((await worker.json('run', 'look.json')).error.message).toContain('works only on the main host');
   expect((await worker.json('doctor')).checks.filter(({ status }) => status === 'failed')).toEqual([]);
+
+  await main.cli('stop');
+  expect((await worker.json('hosts')).hosts).toMatchObject([{ name: 'w1' }]);
+  expect((await refusal(strayed)).message).toContain('uses another database');
 });
 
 test('a worker needs the database', async () => {

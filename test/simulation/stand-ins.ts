@@ -42,6 +42,7 @@ export const loadBundle = async (name) => sim.workflows.bundles.get(name);
 
 export class WorkflowFolder {
   async refresh() {}
+  async verify() {}
 }
 
 export function homeFolder() {}

@@ -62,12 +62,9 @@ export function createOrgan(host: Host): Organ<'body'> {
         return meshStatus(home);
       },
       async 'body.hosts'() {
-        if (!host.bus)
-          throw new AutonomicError('unavailable', 'Hosts are found on the bus, and no mesh is up here', {
-            hint: 'Start it: autonomic start',
-          });
-        const present = await (await import('../../platform/bus/presence.ts')).callRoll(await host.bus());
-        return { hosts: present.map(({ installation, ...shown }) => shown) };
+        const nats = await (await import('../../platform/bus/bus.ts')).connectToBus(host, 'hosts');
+        const { callRoll } = await import('../../platform/bus/presence.ts');
+        return { hosts: await callRoll(nats).finally(() => nats.close()) };
       },
       'body.migrate': async (_, context) => (await import('./migrate.ts')).migrate(host, context),
       'body.status': () => meshStatus(home),

@@ -6,7 +6,7 @@ import type { Host, Organ } from '../../platform/host.ts';
 import { eventCutoff } from '../../platform/pruning.ts';
 import { discard, listDeadLetters, resend } from './dead-letters.ts';
 import { Outbox } from './outbox.ts';
-import { provideStreams, refuseSharing, resetStrayConsumers } from './provision.ts';
+import { type Provision, provideStreams, refuseSharing, resetStrayConsumers } from './provision.ts';
 import { endLeftover, launchServer } from './server.ts';
 import { streamLog } from './stream-log.ts';
 import { Tails } from './tail.ts';
@@ -17,7 +17,8 @@ export function onBus(host: Host, bus: () => Promise<NatsConnection>): Organ<'ne
   const tails = new Tails(host.clock);
   const { max_stream_mb, nats } = host.config().nerves;
   const replicas = nats.replicas ?? ((joinedUrls(host)?.length ?? 1) >= 3 ? 3 : 1);
-  const provide = async (): Promise<void> => provideStreams(await bus(), max_stream_mb, replicas);
+  const provision: Provision = { maxStreamMb: max_stream_mb, replicas };
+  const provide = async (): Promise<void> => provideStreams(await bus(), provision);
   let stopServer: (() => Promise<void>) | undefined;
 
   return {
@@ -42,6 +43,10 @@ export function onBus(host: Host, bus: () => Promise<NatsConnection>): Organ<'ne
       await endLeftover(host);
       if (joinedUrls(host)) await refuseSharing(await bus());
       else stopServer = await launchServer(host, fail);
+      if (host.config().database.url !== undefined)
+        provision.description = await (await import('../../platform/sql/shared-store.ts')).installationOf(
+          host,
+        );
       await provide();
       await resetStrayConsumers(await bus());
     },

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { DiscardPolicy, StorageType, type StreamConfig } from '@nats-io/jetstream';
 import { errors, type NatsConnection } from '@nats-io/transport-node';
 import { manage } from '../../platform/bus/streams.ts';
@@ -27,11 +28,17 @@ function layouts(maxStreamMb: number): Layout[] {
   ];
 }
 
+export interface Provision {
+  maxStreamMb: number;
+  replicas: number;
+  /** The id of the main host's database, by which a worker knows that it has the same, even while that host is away. */
+  description?: string;
+}
+
 /** Makes the streams that are missing, and gives the others their configured bound. */
 export async function provideStreams(
   nats: NatsConnection,
-  maxStreamMb: number,
-  replicas: number,
+  { maxStreamMb, replicas, description }: Provision,
 ): Promise<void> {
   try {
     const { streams } = await manage(nats);
@@ -40,12 +47,10 @@ export async function provideStreams(
       const existing = found.find(({ config }) => config.name === layout.name);
       // Copies that were added by hand stay.
       const num_replicas = Math.max(replicas, existing?.config.num_replicas ?? 1);
-      if (!existing) await streams.add({ ...layout, num_replicas });
-      else if (
-        existing.config.max_bytes !== layout.max_bytes ||
-        existing.config.num_replicas !== num_replicas
-      )
-        await streams.update(layout.name, { max_bytes: layout.max_bytes, num_replicas });
+      const wanted = { max_bytes: layout.max_bytes, num_replicas, ...(description && { description }) };
+      if (!existing) await streams.add({ ...layout, ...wanted });
+      else if (!isDeepStrictEqual({ ...existing.config, ...wanted }, existing.config))
+        await streams.update(layout.name, wanted);
     }
   } catch (error) {
     throw new AutonomicError('unavailable', `Cannot keep streams on NATS: ${messageOf(error)}`, {

@@ -55,6 +55,12 @@ export class WorkflowFolder {
   /** Never rejects. Calls that come together share one look, and resolve in their order. */
   readonly refresh = inRounds(() => this.#look().catch((error) => this.#complain(error)));
 
+  /** As `refresh`, and also puts right what a copy of this home has made of a shared store. */
+  verify(): Promise<void> {
+    if (this.#host.config().database.url !== undefined) this.#known = undefined;
+    return this.refresh();
+  }
+
   #complain(error: unknown): void {
     const complaint = `Cannot read the triggers in ${this.path}: ${messageOf(error)}`;
     if (complaint !== this.#complaint) this.#host.warn(complaint);

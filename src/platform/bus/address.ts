@@ -55,7 +55,10 @@ export function busAddresses(host: Host): ConnectionOptions[] {
   const server = readOwnServer(host.home);
   if (server) return [{ servers: server.url, token: server.token }];
   const urls = joinedUrls(host);
-  if (!urls) throw new AutonomicError('unavailable', 'Nerves has not started the bus');
+  if (!urls)
+    throw new AutonomicError('unavailable', 'Nerves has not started the bus', {
+      hint: 'See: autonomic status',
+    });
   const { user, pass } = loginOf(urls.find(({ username }) => username) ?? urls[0], 'nerves.nats.url');
   host.secrets.hide(pass || user, 'nerves.nats.url');
   const tls = { ca: fileAt(host, 'ca_file'), cert: fileAt(host, 'cert_file'), key: fileAt(host, 'key_file') };

@@ -5,12 +5,9 @@ import { SUBJECTS } from './subjects.ts';
 
 const ROLL_CALL_MS = 500;
 
-/** The main host also says which database is its own. */
-type Present = Presence & { installation?: string };
-
 /** Until the connection ends. */
-export function answerRollCall(nats: NatsConnection, name: string, installation?: string): Promise<unknown> {
-  const presence: Present = { name, machine: hostname(), pid: process.pid, installation };
+export function answerRollCall(nats: NatsConnection, name: string): Promise<unknown> {
+  const presence: Presence = { name, machine: hostname(), pid: process.pid };
   nats.subscribe(SUBJECTS.hosts, {
     callback: (error, message) => void (error ?? message.respond(JSON.stringify(presence))),
   });
@@ -18,8 +15,8 @@ export function answerRollCall(nats: NatsConnection, name: string, installation?
 }
 
 /** The hosts whose spine answers now. */
-export async function callRoll(nats: NatsConnection): Promise<Present[]> {
-  const hosts: Present[] = [];
+export async function callRoll(nats: NatsConnection): Promise<Presence[]> {
+  const hosts: Presence[] = [];
   try {
     for await (const reply of await nats.requestMany(SUBJECTS.hosts, '', { maxWait: ROLL_CALL_MS }))
       hosts.push(reply.json());

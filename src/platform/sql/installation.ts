@@ -31,9 +31,10 @@ function writeMarker({ home }: Host, marker: Marker): void {
   writeStored(markerOf(home), VERSION, marker);
 }
 
-/** Nothing on a home that is no main host of a database. */
+/** What a main host knows without asking its database. */
 export function ownInstallation(host: Host): string | undefined {
-  return isWorker(host) ? undefined : readMarker(host)?.id;
+  const marker = isWorker(host) ? undefined : readMarker(host);
+  return marker?.is_confirmed ? marker.id : undefined;
 }
 
 async function storedId(client: PoolClient): Promise<string | undefined> {

@@ -4,7 +4,7 @@ import { AutonomicError } from '../../protocol/errors.ts';
 import type { Host } from '../host.ts';
 import { loginOf } from '../login.ts';
 import { Store } from '../store.ts';
-import { admit, markerOf } from './installation.ts';
+import { admit, markerOf, ownInstallation } from './installation.ts';
 import { Postgres } from './postgres.ts';
 import { explain, openPool } from './postgres-driver.ts';
 import type { Sql } from './script.ts';
@@ -56,10 +56,11 @@ export function inPostgres(
   return url && new Postgres(host, { ...schema, url, admit: (client) => admit(host, client, isMovingIn) });
 }
 
-/** The id of the database that a worker is to use. */
+/** The id of the home's database. */
 export async function installationOf(host: Host): Promise<string | undefined> {
   const url = databaseUrl(host);
-  if (!url) return undefined;
+  const known = url && ownInstallation(host);
+  if (!url || known) return known;
   const pool = await openPool(url, 'autonomic');
   const client = await pool.connect().catch((error) => Promise.reject(explain(url, error)));
   return admit(host, client, false).finally(() => client.release(true));

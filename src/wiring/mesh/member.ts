@@ -6,7 +6,6 @@ import { hostName, isWorker } from '../../platform/hosts.ts';
 import { newId } from '../../platform/ids.ts';
 import { readMeshRecord } from '../../platform/mesh-record.ts';
 import { inRounds } from '../../platform/rounds.ts';
-import { ownInstallation } from '../../platform/sql/installation.ts';
 import type { OrganName } from '../../protocol/catalog.ts';
 import { firstEvent } from '../../protocol/events.ts';
 import type { Options, Resident } from '../hosting.ts';
@@ -33,6 +32,13 @@ async function beat(host: Host, nats: NatsConnection, organ: OrganName): Promise
   clearInterval(timer);
 }
 
+/** Immune is the first of a worker's organs to start, and spine reads config.toml anew each time that it does. */
+function mustCheck({ home }: Host, organ: OrganName): boolean {
+  return (
+    organ === 'spine' || (organ === 'immune' && readMeshRecord(home)?.organs.spine?.state === 'starting')
+  );
+}
+
 /** One organ in this process, and the others over the bus. */
 export function openMember(name: OrganName, options: Options): Resident {
   let relay: Relay | undefined;
@@ -55,10 +61,7 @@ export function openMember(name: OrganName, options: Options): Resident {
     const organ = await hosted.organ(name);
     const [outbox, take] = [organ.outbox?.bind(organ), organ.consume?.bind(organ)];
     await new Promise<void>((serving) => bus.keep('answer calls', (nats) => answers.serve(nats, serving)));
-    if (name === 'spine')
-      void bus.keep('answer roll calls', (nats) =>
-        answerRollCall(nats, hostName(host), ownInstallation(host)),
-      );
+    if (name === 'spine') void bus.keep('answer roll calls', (nats) => answerRollCall(nats, hostName(host)));
     // The hosts share the spine's outbox, and one relay keeps it in order.
     if (outbox && !isWorker(host)) {
       const relaying = new Relay(host.clock, name, outbox);
@@ -72,12 +75,7 @@ export function openMember(name: OrganName, options: Options): Resident {
   return {
     ...hosted,
     async start(fail) {
-      // Immune is the first of a worker's organs to start, so none has yet taken a call.
-      if (
-        name === 'immune' &&
-        isWorker(host) &&
-        readMeshRecord(host.home)?.organs.spine?.state === 'starting'
-      )
+      if (isWorker(host) && mustCheck(host, name))
         await (await import('./joining.ts')).checkWorker(host, bus);
       await hosted.start(fail);
       void bus.keep('send heartbeats', (nats) => beat(host, nats, name));

@@ -16,7 +16,9 @@ test('after the journal was away, a lease that ran out meanwhile is left for its
     inbox: async () => [],
   };
   const dispatcher = { ending: new AbortController().signal, poke: () => false, tend: vi.fn() };
-  void new Keeper({ clock: systemClock }, journal, dispatcher, { folder: { refresh() {} } }).start();
+  void new Keeper({ clock: systemClock }, journal, dispatcher, {
+    folder: { refresh() {}, verify() {} },
+  }).start();
   await vi.advanceTimersByTimeAsync(36_000);
   expect(dispatcher.tend).not.toHaveBeenCalled();
   await vi.advanceTimersByTimeAsync(3000);

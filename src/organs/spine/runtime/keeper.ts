@@ -114,7 +114,7 @@ export class Keeper {
     const { clock } = this.#host;
     let next = clock.now() + SWEEP_MS;
     try {
-      await this.#triggers.folder.refresh();
+      await this.#triggers.folder.verify();
       const agenda = await this.#noticingOutage(() => this.#journal.agenda(next));
       const now = clock.now();
       const due = agenda.filter(({ at }) => at <= now);
