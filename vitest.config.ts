@@ -1,3 +1,4 @@
+import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
 import { BaseSequencer, type TestSpecification } from 'vitest/node';
 
@@ -18,9 +19,9 @@ class LongestFirst extends BaseSequencer {
 }
 
 export default defineConfig({
-  // Most system tests wait on other processes, so each core can have a worker.
+  // Most system tests wait on other processes, so there can be a worker more than there are cores.
   test: {
-    maxWorkers: '100%',
+    maxWorkers: availableParallelism() + 1,
     sequence: { sequencer: LongestFirst },
     projects: (sandboxed ? [unit] : [unit, system]).map((test) => ({ test })),
   },

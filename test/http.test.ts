@@ -182,7 +182,7 @@ test('the OpenAPI document has each operation but those that act on the server, 
   const offered = Object.values(document.paths).flatMap(({ post }) => post?.operationId ?? []);
   const withheld = [...publicOperations.keys()].filter((name) => !offered.includes(name));
   expect(withheld.sort()).toEqual([
-    ...['backup', 'datadog', 'doctor', 'hosts', 'init', 'migrate', 'restart', 'restore', 'start', 'stop'].map(
+    ...['backup', 'datadog', 'doctor', 'init', 'migrate', 'restart', 'restore', 'start', 'stop'].map(
       (verb) => `body.${verb}`,
     ),
     ...['install', 'model', 'package_add', 'package_remove', 'package_update', 'uninstall'].map(
