@@ -1,4 +1,5 @@
 import { execFileSync } from 'node:child_process';
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
 import { cluster } from './support/cluster.ts';
@@ -35,7 +36,9 @@ test('three hosts share the work, through a lost NATS node, a database restart, 
     'muscle',
     'spine',
   ]);
-  expect((await west.json('hosts')).hosts).toMatchObject([
+  const allHosts = () =>
+    eventually(async () => ((hosts) => hosts?.length === 3 && hosts)((await west.json('hosts')).hosts));
+  expect(await allHosts()).toMatchObject([
     { name: 'east', machine: 'machine-east' },
     { name: 'main' },
     { name: 'west' },
@@ -137,7 +140,7 @@ test('three hosts share the work, through a lost NATS node, a database restart, 
 
   east.reconnect();
   expect(await west.json('start')).toMatchObject({ state: 'healthy' });
-  await eventually(async () => (await main.json('hosts')).hosts?.length === 3);
+  await allHosts();
   await wave();
   expect([await statusOf(cut, 'held'), east.lines('effects')]).toEqual(['unknown', ['began']]);
   for (const run of [cut, lost]) await main.json('resolve', run, 'held', '--succeeded');
@@ -166,9 +169,11 @@ test('three hosts share the work, through a lost NATS node, a database restart, 
     return runs.every(({ id }) => events?.some(({ payload }) => payload.run === id));
   });
 
-  const { organs } = await main.json('heart', 'gc', '--max-age-days', '0');
-  const folders = organs.flatMap(({ removed }) => removed).filter(({ what }) => what === 'workspaces');
-  expect(folders.reduce((sum, { count }) => sum + count, 0)).toBeGreaterThanOrEqual(keys.length);
+  // A run stays until every organ has taken its events. Then its folder goes too, on whichever host.
+  await eventually(async () => {
+    await main.json('heart', 'gc', '--max-age-days', '0');
+    return effects().every(([, , folder]) => !existsSync(folder));
+  });
   const search = ['-rlF', ...secrets.flatMap((secret) => ['-e', secret]), ...hosts.map(({ home }) => home)];
   expect(() => execFileSync('grep', search)).toThrow(expect.objectContaining({ status: 1 }));
 });

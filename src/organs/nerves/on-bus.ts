@@ -1,5 +1,6 @@
 import type { NatsConnection } from '@nats-io/transport-node';
 import { joinedUrls } from '../../platform/bus/address.ts';
+import { onceElected } from '../../platform/bus/streams.ts';
 import { newEvent } from '../../platform/events.ts';
 import { homeFolder } from '../../platform/home.ts';
 import type { Host, Organ } from '../../platform/host.ts';
@@ -47,8 +48,10 @@ export function onBus(host: Host, bus: () => Promise<NatsConnection>): Organ<'ne
         provision.description = await (await import('../../platform/sql/shared-store.ts')).installationOf(
           host,
         );
-      await provide();
-      await resetStrayConsumers(await bus());
+      await onceElected(host.clock, await bus(), async () => {
+        await provide();
+        await resetStrayConsumers(await bus());
+      });
     },
     // A frozen server fails this, and a joined one that has lost its streams gets them back.
     health: provide,

@@ -5,6 +5,7 @@ import { AutonomicError } from '../../protocol/errors.ts';
 import { type Envelope, envelope, nameOf } from '../../protocol/events.ts';
 import { parseJson } from '../../protocol/json.ts';
 import { check, describeFaults } from '../../protocol/validation.ts';
+import { type Clock, sleep } from '../clock.ts';
 import { newId } from '../ids.ts';
 import { cut, STREAMS, type Stream, SUBJECTS } from './subjects.ts';
 
@@ -20,6 +21,23 @@ type Received = { subject: string; data: Uint8Array; headers?: MsgHdrs };
 /** Asks the server nothing, so it is cheap. */
 export function manage(nats: NatsConnection): Promise<JetStreamManager> {
   return jetstreamManager(nats, { checkAPI: false, timeout: 4000 });
+}
+
+const ELECTION_MS = 20_000;
+
+/** For a start. A cluster that has just lost or regained a server refuses all work until it has elected its leaders. */
+export async function onceElected<Result>(
+  clock: Clock,
+  nats: NatsConnection,
+  work: () => Promise<Result>,
+): Promise<Result> {
+  for (const until = clock.now() + ELECTION_MS; ; await sleep(clock, ELECTION_MS / 40)) {
+    try {
+      return await work();
+    } catch (error) {
+      if (!nats.info?.cluster || clock.now() > until) throw error;
+    }
+  }
 }
 
 export async function store(

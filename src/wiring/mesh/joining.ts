@@ -1,7 +1,7 @@
 import { joinedUrls } from '../../platform/bus/address.ts';
 import type { Bus } from '../../platform/bus/bus.ts';
 import { callRoll } from '../../platform/bus/presence.ts';
-import { manage } from '../../platform/bus/streams.ts';
+import { manage, onceElected } from '../../platform/bus/streams.ts';
 import { SUBJECTS } from '../../platform/bus/subjects.ts';
 import type { Host } from '../../platform/host.ts';
 import { hostName } from '../../platform/hosts.ts';
@@ -24,7 +24,9 @@ export async function checkWorker(host: Host, bus: Bus): Promise<void> {
       `A worker named ${namesake.name} is up already, on ${namesake.machine}`,
       'Give each its own name in [body] worker.',
     );
-  const [events] = await (await manage(nats)).streams.list(SUBJECTS.event('>')).next();
+  const [events] = await onceElected(host.clock, nats, async () =>
+    (await manage(nats)).streams.list(SUBJECTS.event('>')).next(),
+  );
   if (!events) refuse('No main host has used this NATS account', 'Start the main host first.');
   if (events?.config.description !== (await installationOf(host)))
     refuse('The main host uses another database', 'Give [database] url the same as there.');
