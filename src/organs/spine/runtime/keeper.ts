@@ -114,8 +114,10 @@ export class Keeper {
     const { clock } = this.#host;
     let next = clock.now() + SWEEP_MS;
     try {
-      await this.#triggers.folder.verify();
-      const agenda = await this.#noticingOutage(() => this.#journal.agenda(next));
+      const agenda = await this.#noticingOutage(async () => {
+        await this.#triggers.folder.verify();
+        return this.#journal.agenda(next);
+      });
       const now = clock.now();
       const due = agenda.filter(({ at }) => at <= now);
       next = agenda[due.length]?.at ?? next;
