@@ -2,6 +2,7 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { hashOf } from '../src/organs/spine/journal/chain.ts';
 import { SqlJournal } from '../src/organs/spine/journal/sql/journal.ts';
 import { JOURNAL } from '../src/organs/spine/journal/sql/schema.ts';
+import { emptyCommit } from '../src/organs/spine/runtime/recorder.ts';
 import { memoryJournal } from './simulation/memory-journal.ts';
 import { databases, usePostgres } from './support/postgres.ts';
 
@@ -20,17 +21,7 @@ const event = (id, name) => ({
   cause: null,
   payload: {},
 });
-const commit = (run, more = {}) => ({
-  run,
-  fence: 1,
-  entries: [],
-  payloads: [],
-  taken: [],
-  letters: [],
-  events: [],
-  precious: false,
-  ...more,
-});
+const commit = (run, more = {}) => ({ ...emptyCommit(run, 1), ...more });
 const create = (run, row = {}, more = {}) =>
   commit(run, {
     create: { name: 'w', startedAt: 1, lease: { owner: owner('a'), until: 10 }, ...row },

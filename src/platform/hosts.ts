@@ -9,3 +9,8 @@ export function hostName(host: Pick<Host, 'config'>): string {
 export function isWorker(host: Pick<Host, 'config'>): boolean {
   return hostName(host) !== MAIN;
 }
+
+/** Whether the journal and the ledger are in a database that other hosts may share. */
+export function usesPostgres(host: Pick<Host, 'config'>): boolean {
+  return host.config().database.url !== undefined;
+}

@@ -7,7 +7,7 @@ import { findNatsServer } from '../../platform/bus/program.ts';
 import { idleKeys } from '../../platform/config.ts';
 import { configFile, homeFolder } from '../../platform/home.ts';
 import type { Host } from '../../platform/host.ts';
-import { isWorker } from '../../platform/hosts.ts';
+import { isWorker, usesPostgres } from '../../platform/hosts.ts';
 import { readInstalls } from '../../platform/installs.ts';
 import { checkSocketPaths } from '../../platform/supervision.ts';
 import { type Checkup, describeServe, STALE_CONFIG } from '../../protocol/body.ts';
@@ -186,7 +186,7 @@ async function tryData(host: Host, context: CallContext): Promise<Checkup[]> {
       'Install the package again, to get the SQLite build for this system.',
       async () => {
         await host.call('spine.runs', { limit: 1 }, context);
-        return ok(host.config().database.url ? 'PostgreSQL has it' : 'SQLite opens it');
+        return ok(usesPostgres(host) ? 'PostgreSQL has it' : 'SQLite opens it');
       },
     ),
   ];

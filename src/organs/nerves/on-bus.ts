@@ -4,6 +4,7 @@ import { onceElected } from '../../platform/bus/streams.ts';
 import { newEvent } from '../../platform/events.ts';
 import { homeFolder } from '../../platform/home.ts';
 import type { Host, Organ } from '../../platform/host.ts';
+import { usesPostgres } from '../../platform/hosts.ts';
 import { eventCutoff } from '../../platform/pruning.ts';
 import { discard, listDeadLetters, resend } from './dead-letters.ts';
 import { Outbox } from './outbox.ts';
@@ -44,7 +45,7 @@ export function onBus(host: Host, bus: () => Promise<NatsConnection>): Organ<'ne
       await endLeftover(host);
       if (joinedUrls(host)) await refuseSharing(await bus());
       else stopServer = await launchServer(host, fail);
-      if (host.config().database.url !== undefined)
+      if (usesPostgres(host))
         provision.description = await (await import('../../platform/sql/shared-store.ts')).installationOf(
           host,
         );

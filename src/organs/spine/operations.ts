@@ -5,6 +5,7 @@ import { admitData } from '../../platform/events.ts';
 import { packageFile } from '../../platform/files.ts';
 import { expandTilde, homeFolder } from '../../platform/home.ts';
 import type { Host, Organ } from '../../platform/host.ts';
+import { usesPostgres } from '../../platform/hosts.ts';
 import type { Handlers, Request } from '../../protocol/catalog.ts';
 import { AutonomicError, invariant } from '../../protocol/errors.ts';
 import type { JsonObject } from '../../protocol/json.ts';
@@ -247,7 +248,7 @@ export function createOrgan(host: Host): Organ<'spine'> {
     consume: async (event) => consume(host, runs(), event),
     start: async () => runs().keeper.start(),
     // A restart would not bring a database server back, and would lose the results in hand.
-    health: async () => void (host.config().database.url ?? (await opened?.journal.keepers())),
+    health: async () => void (usesPostgres(host) || (await opened?.journal.keepers())),
     drain: async () => runs().end('handOver'),
     close: async () => opened?.end('interrupt'),
     dispose: async () => opened?.journal.close(),

@@ -2,7 +2,7 @@ import { existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { packageFile, readText } from '../../platform/files.ts';
 import type { Host } from '../../platform/host.ts';
-import { isWorker } from '../../platform/hosts.ts';
+import { isWorker, usesPostgres } from '../../platform/hosts.ts';
 import { inRounds } from '../../platform/rounds.ts';
 import { stampOf, WORKFLOW_FILE } from '../../platform/workflow-files.ts';
 import { AutonomicError, messageOf } from '../../protocol/errors.ts';
@@ -57,7 +57,7 @@ export class WorkflowFolder {
 
   /** As `refresh`, and also puts right what a copy of this home has made of a shared store. */
   verify(): Promise<void> {
-    if (this.#host.config().database.url !== undefined) this.#known = undefined;
+    if (usesPostgres(this.#host)) this.#known = undefined;
     return this.refresh();
   }
 

@@ -7,6 +7,7 @@ import type { Host } from '../host.ts';
 import { isWorker } from '../hosts.ts';
 import { newId } from '../ids.ts';
 import { readStored, writeStored } from '../stored-json.ts';
+import { hasTable } from './postgres-driver.ts';
 
 // A database belongs to one main host, and both keep an id to say so. A second would put its own triggers in the place
 // of the first's. And the wrong database would pass for one with no runs and no spending.
@@ -38,8 +39,7 @@ export function ownInstallation(host: Host): string | undefined {
 }
 
 async function storedId(client: PoolClient): Promise<string | undefined> {
-  const sql = "SELECT 1 FROM pg_tables WHERE schemaname = 'autonomic' AND tablename = 'installation'";
-  if ((await client.query(sql)).rowCount === 0) return undefined;
+  if (!(await hasTable(client, 'autonomic', 'installation'))) return undefined;
   return (await client.query('SELECT id FROM autonomic.installation')).rows[0]?.id;
 }
 

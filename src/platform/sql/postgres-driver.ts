@@ -1,4 +1,4 @@
-import type { Pool, QueryConfig } from 'pg';
+import type { Pool, PoolClient, QueryConfig } from 'pg';
 import { AutonomicError, messageOf } from '../../protocol/errors.ts';
 import type { Statement } from './script.ts';
 
@@ -35,6 +35,11 @@ export async function openPool(url: URL, schema: string): Promise<Pool> {
   // A connection that breaks fails its next statement, which is where that is dealt with.
   pool.on('error', () => {}).on('connect', (client) => client.on('error', () => {}));
   return pool;
+}
+
+export async function hasTable(client: PoolClient, schema: string, table: string): Promise<boolean> {
+  const sql = 'SELECT 1 FROM pg_tables WHERE schemaname = $1 AND tablename = $2';
+  return (await client.query(sql, [schema, table])).rowCount !== 0;
 }
 
 const prepared = new Map<string, { name: string; text: string }>();

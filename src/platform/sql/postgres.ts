@@ -4,7 +4,7 @@ import { DAY_MS } from '../../protocol/upkeep.ts';
 import { sleep } from '../clock.ts';
 import type { Host } from '../host.ts';
 import { newId } from '../ids.ts';
-import { explain, isOutage, openPool, statementFor } from './postgres-driver.ts';
+import { explain, hasTable, isOutage, openPool, statementFor } from './postgres-driver.ts';
 import type { Script, Sql } from './script.ts';
 
 /** How long a server that was there is waited for, such as while it restarts. */
@@ -65,8 +65,7 @@ export class Postgres implements Sql {
     const latest = migrations.length;
     await admit?.(client);
     async function version(): Promise<number> {
-      const sql = "SELECT 1 FROM pg_tables WHERE schemaname = $1 AND tablename = 'format'";
-      if ((await client.query(sql, [schema])).rowCount === 0) return 0;
+      if (!(await hasTable(client, schema, 'format'))) return 0;
       const found = (await client.query('SELECT version FROM format')).rows[0].version;
       if (found <= latest) return found;
       const message = `The schema ${schema} has format ${found}, and this version of Autonomic reads up to ${latest}`;

@@ -1,6 +1,7 @@
 import { setTimeout as pause } from 'node:timers/promises';
 import { either } from '../../../platform/clock.ts';
 import type { Host } from '../../../platform/host.ts';
+import { usesPostgres } from '../../../platform/hosts.ts';
 import { retentionOf } from '../../../platform/pruning.ts';
 import { type OrganName, type Output, operations, organOf } from '../../../protocol/catalog.ts';
 import { MAIN } from '../../../protocol/cluster.ts';
@@ -43,7 +44,7 @@ async function prune(
 }
 
 async function workersOf(host: Host, { caller }: CallContext): Promise<string[]> {
-  if (!host.bus || host.config().database.url === undefined) return [];
+  if (!host.bus || !usesPostgres(host)) return [];
   const { hosts } = await host.call('body.hosts', {}, { caller });
   return hosts.map(({ name }) => name).filter((name) => name !== MAIN);
 }

@@ -1,6 +1,6 @@
 import { basename } from 'node:path';
 import type { Host } from '../../../platform/host.ts';
-import { hostName, isWorker } from '../../../platform/hosts.ts';
+import { hostName, isWorker, usesPostgres } from '../../../platform/hosts.ts';
 import { asOrgan } from '../../../platform/operator.ts';
 import { MAIN, needsMainWorkspace } from '../../../protocol/cluster.ts';
 import type { CallContext } from '../../../protocol/operation.ts';
@@ -12,7 +12,7 @@ import type { RunState } from '../core/engine/state.ts';
 
 /** Where a run that starts now has its workspace. A home with a journal of its own is the only host there is. */
 export function placeHere(host: Host): RunStarted['host'] {
-  return host.config().database.url === undefined ? undefined : { name: hostName(host), home: host.home };
+  return usesPostgres(host) ? { name: hostName(host), home: host.home } : undefined;
 }
 
 export function hostOf({ host }: RunStarted): string {
@@ -60,7 +60,7 @@ export class Site {
 
   /** Before a command. The host may have been away when this runner took over, or when a child run began. */
   async prepare(): Promise<void> {
-    if (this.#host.config().database.url === undefined) return;
+    if (!usesPostgres(this.#host)) return;
     this.#prepared ??= this.#prepare().catch((error) => {
       this.#prepared = undefined;
       throw error;
