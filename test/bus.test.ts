@@ -358,6 +358,33 @@ describe('a call', () => {
     expect(lines('log')).toEqual(['ran']);
   });
 
+  test.each([0, 1, 4, 5, 6])('is not made again by a request that arrives %i sweeps late', async (sweeps) => {
+    vi.useFakeTimers({ toFake: ['setInterval', 'clearInterval'] });
+    onTestFinished(() => void vi.useRealTimers());
+    const { home, up, lines } = members();
+    const [, immune] = await Promise.all(['nerves', 'immune', 'muscle'].map(up));
+    await immune.call('muscle.exec', { command: 'true' });
+
+    // As in a partition: its sender gives up on it, and the kernel goes on trying.
+    const { nats } = await natsClient(home);
+    const connections = Object.getPrototypeOf(nats);
+    const { request } = connections;
+    const strays = [];
+    const holding = vi.spyOn(connections, 'request').mockImplementation(function (subject, ...rest) {
+      if (strays.length > 0 || !subject.endsWith('muscle.exec')) return request.call(this, subject, ...rest);
+      strays.push([subject, ...rest]);
+      return Promise.reject(new Error('timeout'));
+    });
+    onTestFinished(() => holding.mockRestore());
+    await immune.call('muscle.exec', { command: 'echo first >> log' });
+    await immune.call('muscle.exec', { command: 'echo second >> log' });
+
+    vi.advanceTimersByTime(sweeps * 15_000);
+    await nats.request(...strays[0]);
+    await immune.call('muscle.exec', { command: 'echo third >> log' });
+    expect(lines('log')).toEqual(['first', 'second', 'third']);
+  });
+
   test('of a run that is stopped while it waits for the guard never starts', async () => {
     const { up, cwd, exists } = members();
     const [, muscle] = await Promise.all(['nerves', 'muscle'].map(up));

@@ -22,11 +22,11 @@ import {
   HOLD_MS,
   headerOf,
   type Question,
+  SWEEPS,
   type Telling,
 } from './wire.ts';
 
 const COLLECTION_MS = 1000;
-const SWEEPS = 4;
 
 interface Exchange {
   question: Uint8Array[];
@@ -41,7 +41,8 @@ interface Exchange {
 export class Answers {
   readonly #host: Host;
   readonly #organ: OrganName;
-  readonly #instance = newId();
+  /** The names that it answers to, newest first. Each lapses before a call that began under it is swept away. */
+  #instances = [newId()];
   readonly #exchanges = new Map<string, Exchange>();
   #draining = false;
 
@@ -89,6 +90,7 @@ export class Answers {
   }
 
   #sweep(): void {
+    this.#instances = [newId(), ...this.#instances].slice(0, SWEEPS);
     for (const [call, exchange] of this.#exchanges) {
       if (exchange.neglect++ < SWEEPS) continue;
       exchange.halt.abort(new AutonomicError('interrupted', 'Its caller has gone'));
@@ -102,17 +104,16 @@ export class Answers {
     if (!asking) return this.#takePlain(nats, name, message);
     const { act, call, instance, part = 0, parts } = asking;
     const tell = (state: Telling['state'], body?: Buffer, count?: number): boolean =>
-      message.respond(body, headerOf({ state, instance: this.#instance, parts: count }));
+      message.respond(body, headerOf({ state, instance: this.#instances[0] as string, parts: count }));
 
     if (act === 'ping') return tell(this.#draining ? 'draining' : 'answer');
-    if (instance !== this.#instance) return tell('stranger');
     if (act === 'forget') return this.#exchanges.delete(call);
-    if (act === 'send' && part === 0 && !this.#exchanges.has(call)) {
+    if (act === 'send' && part === 0 && !this.#exchanges.has(call) && this.#instances.includes(instance)) {
       if (this.#draining) return tell('draining');
       this.#exchanges.set(call, { question: [], halt: new AbortController(), neglect: 0 });
     }
     const exchange = this.#exchanges.get(call);
-    if (!exchange) return tell('unknown');
+    if (!exchange) return tell('stranger');
     exchange.neglect = 0;
     if (act === 'abort') {
       const { code, message: reason } = decode<Failure>([message.data]);
@@ -126,7 +127,7 @@ export class Answers {
         cut(nats, encode(answer)),
       );
     }
-    if (!exchange.answer) return tell('unknown');
+    if (!exchange.answer) return tell('stranger');
     const answer = await within(this.#host.clock, HOLD_MS, exchange.answer);
     return answer ? tell('answer', answer[act === 'send' ? 0 : part], answer.length) : tell('working');
   }

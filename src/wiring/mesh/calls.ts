@@ -18,6 +18,7 @@ import {
   fieldsOf,
   HOLD_MS,
   headerOf,
+  SWEEPS,
   type Telling,
 } from './wire.ts';
 
@@ -53,6 +54,8 @@ interface Attempt extends Destination {
   /** When the last part first went out without being turned away. From then on, the work may have begun. */
   beganAt?: number;
   isConfirmed: boolean;
+  /** A request got no reply, and may yet arrive. */
+  hasStrays: boolean;
   answer: Uint8Array[];
   heardAt: number;
 }
@@ -65,7 +68,7 @@ function mayHaveBegun({ isRepeat, beganAt }: Attempt): boolean {
 export class Calls {
   readonly #host: Host;
   readonly #bus: Bus;
-  readonly #instances = new Map<string, string>();
+  readonly #instances = new Map<string, { instance: string; heardAt: number }>();
   readonly #pending = new Set<() => void>();
   #closed = false;
 
@@ -127,6 +130,12 @@ export class Calls {
     });
   }
 
+  /** A name that may soon lapse is asked for anew, so that a call is not taken for lost when only its name is. */
+  #instanceAt(seat: string): string {
+    const known = this.#instances.get(seat);
+    return known && this.#host.clock.now() - known.heardAt < ABANDONED_MS / SWEEPS ? known.instance : '';
+  }
+
   /** A call that was lost with its organ gives the error that an organ gives when it closes under one. */
   async #attempt(
     to: Destination,
@@ -138,11 +147,12 @@ export class Calls {
     const attempt: Attempt = {
       ...to,
       call: newId(),
-      instance: this.#instances.get(to.seat) ?? '',
+      instance: this.#instanceAt(to.seat),
       question,
       isRepeat,
       sent: 0,
       isConfirmed: false,
+      hasStrays: false,
       answer: [],
       heardAt: clock.now(),
     };
@@ -162,6 +172,7 @@ export class Calls {
           if (outcome === 'lost') break;
           if (outcome) return outcome;
         } catch (silence) {
+          attempt.hasStrays = true;
           this.#bearWith(attempt, silence);
           await sleep(clock, RETRY_MS);
         }
@@ -198,8 +209,7 @@ export class Calls {
   async #exchange(nats: NatsConnection, attempt: Attempt): Promise<Answer | 'lost' | undefined> {
     const { subject, seat, call, instance, sent, beganAt, answer } = attempt;
     const now = this.#host.clock.now();
-    // Sent again so late, the question might find that its first arrival has been forgotten.
-    const sends = !attempt.isConfirmed && now - (beganAt ?? now) < ABANDONED_MS / 2;
+    const sends = !attempt.isConfirmed;
     const pieces = sends ? cut(nats, attempt.question) : [];
     if (sent === pieces.length - 1 && instance !== '') attempt.beganAt ??= now;
     const asking: Asking = sends
@@ -220,10 +230,9 @@ export class Calls {
       throw new Error('The organ takes no calls');
     }
     attempt.heardAt = this.#host.clock.now();
+    this.#instances.set(seat, { instance: telling.instance, heardAt: attempt.heardAt });
     switch (telling.state) {
       case 'stranger':
-      case 'unknown':
-        this.#instances.set(seat, telling.instance);
         if (beganAt !== undefined) return 'lost';
         return void Object.assign(attempt, { instance: telling.instance, sent: 0, beganAt });
       case 'next':
@@ -234,7 +243,7 @@ export class Calls {
       case 'answer':
         attempt.isConfirmed = true;
         if (answer.push(reply.data) !== telling.parts) return undefined;
-        void this.#tell(attempt, 'forget');
+        if (!attempt.hasStrays) void this.#tell(attempt, 'forget');
         return decode<Answer>(answer);
     }
   }

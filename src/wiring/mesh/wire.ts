@@ -5,12 +5,15 @@ import type { Caller } from '../../protocol/operation.ts';
 // A call between processes. NATS may drop any message, so the caller drives the call by requests that are all safe
 // to repeat, and the organ keeps the answer until it has been collected. So a call outlives a restart of the
 // server. Calls use core NATS, never JetStream: they carry secrets, which must not reach the disk.
+//
+// A request that got no reply may still be on its way, as when a partition heals. So the organ is then not told to
+// forget the call, and by the time that it does so by itself, it no longer answers to the `instance` in that request.
 
 export interface Asking {
   /** `send` a part of the question, `fetch` a part of the answer, `abort` the work, `forget` the call, or only `ping`. */
   act: 'send' | 'fetch' | 'abort' | 'forget' | 'ping';
   call: string;
-  /** The process that the caller takes the organ to be. No other acts on the request. */
+  /** A name that the organ's process gave for itself. No other takes up the call, and nor does that one for long. */
   instance: string;
   part?: number;
   parts?: number;
@@ -18,10 +21,10 @@ export interface Asking {
 
 export interface Telling {
   /**
-   * `stranger`: another process has this organ now. `draining`: it takes no new call. `next`: send the next part.
-   * `working`: ask again. `unknown`: it has no such call.
+   * `stranger`: it has no such call, and begins none under that name. `draining`: it takes no new call. `next`: send
+   * the next part. `working`: ask again.
    */
-  state: 'stranger' | 'draining' | 'next' | 'working' | 'answer' | 'unknown';
+  state: 'stranger' | 'draining' | 'next' | 'working' | 'answer';
   instance: string;
   parts?: number;
 }
@@ -37,6 +40,8 @@ export type Answer = {
 export const HOLD_MS = 1000;
 /** A call that nobody has asked about for this long is aborted and forgotten. */
 export const ABANDONED_MS = 60_000;
+/** An organ looks for such calls this often in that time, and takes a new name whenever it does. */
+export const SWEEPS = 4;
 
 const HEADER = 'Autonomic-Call';
 
