@@ -103,6 +103,10 @@ test('a worker spends from the one budget, heeds the main heart, and says what i
   await main.cli('stop');
   expect((await worker.json('hosts')).hosts).toMatchObject([{ name: 'w1' }]);
   expect((await refusal(strayed)).message).toContain('uses another database');
+  // With no host to ask, the bus itself knows.
+  await worker.cli('stop');
+  expect((await refusal(strayed)).message).toContain('uses another database');
+  expect((await worker.json('start')).state).toBe('healthy');
 });
 
 test('a worker needs the database', async () => {

@@ -64,7 +64,8 @@ export function createOrgan(host: Host): Organ<'body'> {
       async 'body.hosts'() {
         const nats = await (await import('../../platform/bus/bus.ts')).connectToBus(host, 'hosts');
         const { callRoll } = await import('../../platform/bus/presence.ts');
-        return { hosts: await callRoll(nats).finally(() => nats.close()) };
+        const hosts = await callRoll(nats).finally(() => nats.close());
+        return { hosts: hosts.map(({ name, machine, pid }) => ({ name, machine, pid })) };
       },
       'body.migrate': async (_, context) => (await import('./migrate.ts')).migrate(host, context),
       'body.status': () => meshStatus(home),

@@ -5,9 +5,12 @@ import { SUBJECTS } from './subjects.ts';
 
 const ROLL_CALL_MS = 500;
 
+/** `installation` is the id of the host's database. */
+type Answer = Presence & { installation?: string };
+
 /** Until the connection ends. */
-export function answerRollCall(nats: NatsConnection, name: string): Promise<unknown> {
-  const presence: Presence = { name, machine: hostname(), pid: process.pid };
+export function answerRollCall(nats: NatsConnection, name: string, installation?: string): Promise<unknown> {
+  const presence: Answer = { name, machine: hostname(), pid: process.pid, installation };
   nats.subscribe(SUBJECTS.hosts, {
     callback: (error, message) => void (error ?? message.respond(JSON.stringify(presence))),
   });
@@ -15,8 +18,8 @@ export function answerRollCall(nats: NatsConnection, name: string): Promise<unkn
 }
 
 /** The hosts whose spine answers now. */
-export async function callRoll(nats: NatsConnection): Promise<Presence[]> {
-  const hosts: Presence[] = [];
+export async function callRoll(nats: NatsConnection): Promise<Answer[]> {
+  const hosts: Answer[] = [];
   try {
     for await (const reply of await nats.requestMany(SUBJECTS.hosts, '', { maxWait: ROLL_CALL_MS }))
       hosts.push(reply.json());

@@ -1,5 +1,4 @@
 import type { NatsConnection } from '@nats-io/transport-node';
-import { answerRollCall } from '../../platform/bus/presence.ts';
 import { HEARTBEAT, SUBJECTS } from '../../platform/bus/subjects.ts';
 import type { Host } from '../../platform/host.ts';
 import { hostName, isWorker } from '../../platform/hosts.ts';
@@ -61,7 +60,7 @@ export function openMember(name: OrganName, options: Options): Resident {
     const organ = await hosted.organ(name);
     const [outbox, take] = [organ.outbox?.bind(organ), organ.consume?.bind(organ)];
     await new Promise<void>((serving) => bus.keep('answer calls', (nats) => answers.serve(nats, serving)));
-    if (name === 'spine') void bus.keep('answer roll calls', (nats) => answerRollCall(nats, hostName(host)));
+    if (name === 'spine') await (await import('./joining.ts')).joinRoll(host, bus);
     // The hosts share the spine's outbox, and one relay keeps it in order.
     if (outbox && !isWorker(host)) {
       const relaying = new Relay(host.clock, name, outbox);
