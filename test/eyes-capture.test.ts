@@ -176,6 +176,14 @@ describe('a capture', () => {
     expect(elements.at(-1).text).toBe('Saved');
   });
 
+  test("stills the browser's own progress bar", async () => {
+    const { call } = await project().open();
+    const take = async () => (await call('eyes.capture', { html: '<progress></progress>' })).image;
+    const before = await take();
+    for (let again = 0; again < 3; again++)
+      expect((await call('eyes.diff', { before, after: await take() })).summary).toBe('Nothing changed');
+  });
+
   test("holds the page's clock, unless it is told to use the real one", async () => {
     const { call } = await project().open();
     const year = async (clock) =>

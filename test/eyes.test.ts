@@ -1,4 +1,5 @@
 import { execFileSync } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
 import { chmodSync, existsSync, readdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import sharp from 'sharp';
@@ -101,7 +102,7 @@ describe('diff', () => {
     const take = async (off, script) =>
       (
         await call('eyes.capture', {
-          html: `<table>${rows(off)}</table><script>console.error('old'); ${script}</script>`,
+          html: `<table>${rows(off)}</table><script>console.error('old', '${randomUUID()}'); ${script}</script>`,
         })
       ).image;
     const { summary } = await call('eyes.diff', {

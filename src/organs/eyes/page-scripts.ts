@@ -15,7 +15,10 @@ export const LOAD_ALL = `(async () => {
   await document.fonts.ready;
 })()`;
 
-/** Takes an animation to its end, or back to before its start if it has none. A video shows its first frame. */
+/**
+ * Takes an animation to its end, or back to before its start if it has none. A video shows its first frame. The
+ * browser's own progress bar cannot be stopped, so it gives way to a plain one.
+ */
 export const HOLD_STILL = `{
   const roots = [document];
   for (const root of roots) {
@@ -25,6 +28,7 @@ export const HOLD_STILL = `{
         element.pause();
         if (element.currentTime > 0) element.currentTime = 0;
       }
+      if (element.matches('progress:indeterminate')) element.style.appearance = 'none';
       if (element instanceof SVGSVGElement) {
         element.pauseAnimations();
         element.setCurrentTime(0);

@@ -35,6 +35,10 @@ export function errorsOf({
   );
 }
 
+/** A request's id, a timestamp or a bundle's hash does not make an old error a new one. A status does. */
+const withoutIds = (error: string): string =>
+  error.replace(/\b[\da-f-]{8,}\b/gi, (word) => (/\d/.test(word) ? '' : word));
+
 /** Elements are told of only if both screenshots have them. */
 export function findingsOf(before: Side, after: Side, regions: readonly Region[]): Findings {
   const picture = enclosing(before, after);
@@ -50,8 +54,9 @@ export function findingsOf(before: Side, after: Side, regions: readonly Region[]
           (region) =>
             `${count(region.pixels, 'pixel')} changed in ${sizeOf(region)} at ${region.x},${region.y}`,
         );
+  const known = before.errors?.map(withoutIds);
   const new_errors = [
-    ...new Set(before.errors && after.errors?.filter((error) => !before.errors?.includes(error))),
+    ...new Set(known && after.errors?.filter((error) => !known.includes(withoutIds(error)))),
   ];
   const summary = [
     ...new_errors.slice(0, SUMMARY_ERRORS).map((error) => `New error: ${inQuotes(error, ERROR_LENGTH)}`),

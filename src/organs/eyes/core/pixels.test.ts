@@ -96,3 +96,9 @@ test('past 100 regions, the rest are one, and no pixel is lost', async () => {
   const found = regions(await drawn('', size), await drawn(dots.join(''), size));
   expect([found.length, found.reduce((sum, { pixels }) => sum + pixels, 0)]).toEqual([100, 225]);
 });
+
+test('the colour of what is all but transparent is no change', () => {
+  const filled = (...pixel) => ({ width: 8, height: 8, data: new Uint8Array(Array(64).fill(pixel).flat()) });
+  expect(regions(filled(0, 0, 0, 0), filled(255, 255, 255, 1))).toEqual([]);
+  expect(regions(filled(0, 0, 0, 0), filled(255, 255, 255, 200))).toHaveLength(1);
+});

@@ -9,9 +9,6 @@ export interface Bitmap extends Size {
 export const CELL = 8;
 export const cellOf = (pixel: number): number => pixel >> 3;
 
-/** Of a pixel that is read as one number. */
-const ALPHA = 255 << 24;
-
 /** Differences in one channel, of 255. The first comes from rounding. */
 const [INVISIBLE, FAINT, SLIGHT] = [1, 3, 16];
 /** Anti-aliasing moves a pixel by no more than this share of the contrast around it. */
@@ -100,7 +97,8 @@ export function findDifferences(before: Bitmap, after: Bitmap): Differences {
 
   /** A pixel is judged by the channel in which it changed most. */
   function judge(x: number, y: number, old: number, fresh: number): void {
-    if (((old | fresh) & ALPHA) === 0) return;
+    // The highest byte is alpha.
+    if ((old | fresh) >>> 24 <= INVISIBLE) return;
     let change = 0;
     let chief = 0;
     let drift = 0;
