@@ -128,12 +128,13 @@ const BODIES = {
   }),
 };
 
-/** Datadog's intake and API. With `losesAnswers`, it does its work and then fails. */
+/** Datadog's intake and API, behind a proxy's path. With `losesAnswers`, it does its work and then fails. */
 export async function fakeDatadog() {
   const fake = { losesAnswers: false, series: [], logs: [], cases: [], monitor: [], slo: [], dashboard: [] };
   const { url } = await httpServer(({ method, url, headers, body }) => {
     const { pathname, searchParams } = new URL(url, 'http://datadog');
-    const [, , version, kind, id] = pathname.split('/');
+    const [, proxy, , version, kind, id] = pathname.split('/');
+    if (proxy !== 'dd') return json(404, { errors: ['Not found'] });
     const isIntake = ['series', 'logs', 'validate'].includes(kind);
     if (
       headers['dd-api-key'] !== DATADOG_KEYS.DD_API_KEY ||
@@ -167,6 +168,6 @@ export async function fakeDatadog() {
     if (fake.losesAnswers) return json(503, { errors: ['Unavailable'] });
     return kind === 'cases' ? json(201, { data: made }) : json(200, kind === 'slo' ? { data: [made] } : made);
   });
-  const config = `[datadog]\napi_key = "env:DD_API_KEY"\napp_key = "env:DD_APP_KEY"\napi_url = "${url}"\nlogs_url = "${url}"\ncase_project_id = "the-project"\n`;
+  const config = `[datadog]\napi_key = "env:DD_API_KEY"\napp_key = "env:DD_APP_KEY"\napi_url = "${url}/dd"\nlogs_url = "${url}/dd/"\ncase_project_id = "the-project"\n`;
   return Object.assign(fake, { config });
 }

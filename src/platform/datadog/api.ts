@@ -53,7 +53,7 @@ export async function request<Answer = Json>(
   body?: unknown,
   signal?: AbortSignal,
 ): Promise<Answer> {
-  const url = new URL(path, apiUrl);
+  const url = new URL(apiUrl.replace(/\/$/, '') + path);
   const failure = (cause: string, status = 503): AutonomicError =>
     new ([408, 429, 500, 503].includes(status) ? Unavailable : AutonomicError)(
       'datadog_failed',
@@ -72,5 +72,7 @@ export async function request<Answer = Json>(
   }).catch((error) => Promise.reject(failure(messageOf(error.cause ?? error))));
   if (!response.ok)
     throw failure(`${response.status} ${(await response.text()).slice(0, 300)}`, response.status);
-  return (await response.json()) as Answer;
+  return (await response
+    .json()
+    .catch(() => Promise.reject(failure('its answer is not JSON', response.status)))) as Answer;
 }

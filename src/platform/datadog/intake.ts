@@ -59,26 +59,22 @@ function entryOf({ service, level, message, tags, at, span }: Line): object {
 
 export async function sendToDatadog(datadog: Datadog, { measures, lines }: Notes): Promise<void> {
   async function post(
-    url: string,
+    apiUrl: string,
+    path: string,
     items: object[],
     atOnce: number,
     wrap: (some: object[]) => object,
   ): Promise<void> {
     for (let from = 0; from < items.length; from += atOnce) {
       const send = (): Promise<unknown> =>
-        request(datadog, 'POST', url, wrap(items.slice(from, from + atOnce)));
+        request({ ...datadog, apiUrl }, 'POST', path, wrap(items.slice(from, from + atOnce)));
       await send().catch((error) =>
         error instanceof Unavailable ? sleep(systemClock, RETRY_MS).then(send) : Promise.reject(error),
       );
     }
   }
   await Promise.all([
-    post('/api/v2/series', seriesOf(measures), SERIES_AT_ONCE, (series) => ({ series })),
-    post(
-      new URL('/api/v2/logs', datadog.logsUrl).href,
-      lines.map(entryOf),
-      LINES_AT_ONCE,
-      (entries) => entries,
-    ),
+    post(datadog.apiUrl, '/api/v2/series', seriesOf(measures), SERIES_AT_ONCE, (series) => ({ series })),
+    post(datadog.logsUrl, '/api/v2/logs', lines.map(entryOf), LINES_AT_ONCE, (entries) => entries),
   ]);
 }
