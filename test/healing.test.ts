@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { noticesOfRun } from '../src/organs/mouth/core/notices.ts';
+import { HEEDED, noticeOfEvent, noticesOfRun } from '../src/organs/mouth/core/notices.ts';
 import {
   AGENT,
   clinic,
@@ -169,6 +169,34 @@ describe('the evaluator', () => {
     await say('The price?', 'When do you open?');
     await drain();
     expect((await call('prompt')).prompt).toContain(HARMFUL);
+  });
+
+  test('tries stock messages if there is no other conversation, and the model writes none', async () => {
+    const { say, drain } = await clinic({
+      agent: {
+        auditor_rules: [
+          EMAIL,
+          { check: 'user_message != "Hello" || !response.contains("email")', reason: 'Greets' },
+        ],
+      },
+      variations: () => ({ text: 'Sure! 1. What are your hours?' }),
+    });
+    await say('The price?');
+    expect(reasons((await drain()).cases[0])[0]).toContain(
+      '1 of 3 unseen conversations (3 made up), the reply now breaks "Greets"',
+    );
+  });
+
+  test.each([
+    ['open', 'deployed', 'The model refused 1 past conversation'],
+    ['', 'escalated', 'the model refused every other conversation'],
+  ])('says if the model refuses the conversations with "%s"', async (word, status, reason) => {
+    const { say, drain, roles } = await clinic();
+    await say('The price?', 'When do you open?');
+    roles.agent = (asked) =>
+      asked.user !== 'The price?' && asked.user.includes(word) ? { status: 400 } : obedient(asked);
+    const [repair] = (await drain()).repairs;
+    expect([repair.status, reasons(repair)[0]]).toEqual([status, expect.stringContaining(reason)]);
   });
 
   test.each([
@@ -375,6 +403,23 @@ describe('a deployment', () => {
     await expect(call('pin', { version: 9 })).rejects.toThrow('shop has no version 9');
   });
 
+  test('that a file leaves out is named, and its cases are closed, also while the agent is pinned', async () => {
+    const { say, drain, call, cases, roles, write, cli } = await clinic();
+    await say('The price?');
+    await drain();
+    roles.agent = () => ({ text: 'Hm' });
+    await say('When do you open?');
+    expect((await drain()).cases).toHaveLength(1);
+    await call('pin');
+    const { stderr } = await cli(
+      'healing',
+      'add',
+      write('new.json', { ...AGENT, mutable: { behavior: ['Sell.'] } }),
+    );
+    expect(stderr).toMatch(/is pinned[\s\S]*lacks what repairs had added[\s\S]*Ask for their/);
+    expect(await cases()).toEqual([]);
+  });
+
   test('outlasts a file that is added again, as it was or with other knowledge', async () => {
     const { say, drain, add } = await clinic();
     await say('The price?');
@@ -492,6 +537,25 @@ describe('the auditor', () => {
       { audit: 'unknown', findings: [{ rule: 'Is polite.' }] },
     ]);
     expect((await call('stats')).total).toMatchObject({ pass_rate: 0, hallucination_rate: null });
+  });
+
+  test('that gives no verdict three times in a row calls a person, once', async () => {
+    const { say, drain, call, app, roles } = await clinic({ agent, judge: () => ({ text: 'No idea' }) });
+    await say('One', 'Two');
+    expect((await drain()).warnings).toEqual([]);
+    const unjudged = '"Is polite.": The judge gave no verdict';
+    for (const message of ['Three', 'Four']) {
+      await say(message);
+      expect((await drain()).warnings).toEqual([`The audits of shop get no verdict on ${unjudged}`]);
+    }
+    expect(await call('show')).toMatchObject({ unjudged });
+    const { events } = await app.call('nerves.tail', { event: 'healing.verdicts.missing' });
+    expect(events.map(noticeOfEvent)).toMatchObject([{ detail: unjudged }]);
+    expect('healing.verdicts.missing').toMatch(HEEDED);
+
+    roles.judge = verdicts;
+    await say('Five');
+    expect((await drain()).warnings).toEqual([]);
   });
 
   test('checks what the user got, although a secret in it is not stored', async () => {

@@ -46,6 +46,7 @@ export const standing = {
   canary: z.object({ version: z.int(), share: z.number() }).optional(),
   open_cases: z.int(),
   unaudited: z.int().describe('Turns that wait for their audit'),
+  unjudged: z.string().optional().describe('A rule on which its latest audits got no verdict, and why'),
 };
 
 export const agentView = z.lazy(() =>

@@ -228,6 +228,7 @@ export const healingOperations = {
         repairs: z.array(repair).describe('Those that it worked on, or that have yet to end'),
         cases: z.array(repair).describe('All that are open'),
         waiting: z.array(z.string()).describe('What is left, and why'),
+        warnings: z.array(z.string()).describe('What keeps an agent from being healed'),
       }),
     exitCode: ({ waiting }) => (waiting.length > 0 ? EXIT.waiting : EXIT.done),
   }),

@@ -33,6 +33,7 @@ function NeedsYou({
   cases: Query<Output<'healing.cases'>>;
   status: Query<MeshStatus>;
 }): VNode {
+  const agents = useQuery('healing.agents', {}).data?.agents ?? [];
   const crashed = status.data?.organs.filter(({ state }) => state === 'crash_loop') ?? [];
   const items = [
     ...crashed.map(({ name, last_error }) => (
@@ -49,6 +50,16 @@ function NeedsYou({
       <Wait key={wait.request} run={wait.run} workflow={wait.workflow} wait={wait} />
     )),
     ...(cases.data?.cases ?? []).map((repair) => <Repair key={repair.id} repair={repair} namesAgent />),
+    ...agents.flatMap(({ agent_id, unjudged }) =>
+      unjudged ? (
+        <li key={agent_id} class="item">
+          <a href={linkTo(['agents', agent_id])}>{agent_id}</a>
+          <Problem error={{ code: 'unjudged', message: `Its audits get no verdict on ${unjudged}` }} />
+        </li>
+      ) : (
+        []
+      ),
+    ),
   ];
   const isComplete = runs.data && cases.data && !runs.data.more;
   return (

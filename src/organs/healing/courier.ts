@@ -17,7 +17,7 @@ export async function publishEvents({ host, outbox }: Clinic, signal: AbortSigna
       context,
     );
     // Without a bus, mouth may not be following the events.
-    if (!host.bus && letter.name === 'healing.case.opened') await host.call('mouth.flush', {}, context);
+    if (!host.bus && letter.name !== 'healing.budget.breached') await host.call('mouth.flush', {}, context);
     outbox.remove(letter);
   }
 }

@@ -1,4 +1,5 @@
 import type { Agent } from '../../protocol/chat-agents.ts';
+import { count } from '../../protocol/count.ts';
 import { type Backend, eachOf, isAboutOneRequest } from './backend.ts';
 import {
   failedBefore,
@@ -11,7 +12,7 @@ import {
 } from './core/evaluation.ts';
 import { rulesOf } from './core/judging.ts';
 import { type Patch, patched } from './core/patch.ts';
-import { readVariations, variationsRequest } from './core/refining.ts';
+import { readVariations, STOCK_MESSAGES, variationsRequest } from './core/refining.ts';
 import { type Repair, withLatest } from './core/repair.ts';
 import { baseline, type Sample, sampleOf, tryOut } from './trials.ts';
 import type { Turn } from './turns.ts';
@@ -34,6 +35,17 @@ function pastOf(backend: Backend, agent: Agent, seen: Turn, key: string, most: n
   return spread(groups, seen.user_message, most).map((turn) => sampleOf(backend, turn));
 }
 
+function reworded(seen: Sample, messages: readonly string[]): Sample[] {
+  return messages
+    .filter((message) => message !== seen.user_message)
+    .map((user_message) => ({
+      ...seen,
+      user_message,
+      id: `${seen.id} ${user_message}`,
+      answered: undefined,
+    }));
+}
+
 async function variationsOf(
   backend: Backend,
   { id, variations }: Repair,
@@ -42,12 +54,7 @@ async function variationsOf(
 ): Promise<Sample[]> {
   const messages = variations ?? readVariations(await backend.ask(agent, variationsRequest(seen)), seen);
   if (!variations) backend.clinic.repairs.update(id, (stored) => ({ ...stored, variations: messages }));
-  return messages.map((user_message) => ({
-    ...seen,
-    user_message,
-    id: `${seen.id} ${user_message}`,
-    answered: undefined,
-  }));
+  return reworded(seen, messages);
 }
 
 async function rule(backend: Backend, repair: Repair, base: number, patch: Patch): Promise<Ruling> {
@@ -85,15 +92,23 @@ async function rule(backend: Backend, repair: Repair, base: number, patch: Patch
     ).flat();
   const showsFailure = (pairs: Pair[]): boolean => pairs.some((pair) => failedBefore(pair, target));
   const most = agents.settings(agent).past_conversations;
-  const pairs = await compareAll(pastOf(backend, agent, turn, target.key, most));
+  const past = pastOf(backend, agent, turn, target.key, most);
+  const pairs = await compareAll(past);
   const real = pairs.length;
   if (most > 0 && ruleOnPast(pairs, target).passed && !showsFailure(pairs))
     pairs.push(...(await compareAll(await variationsOf(backend, repair, agent, seen))));
-  if (showsFailure([own, ...pairs])) return ruleOnPast(pairs, target, pairs.length - real);
-  return {
-    passed: false,
-    reason: `v${base} does not break the rule when it is tried here, so no patch can be shown to help`,
-  };
+  if (!showsFailure([own, ...pairs]))
+    return {
+      passed: false,
+      reason: `v${base} does not break the rule when it is tried here, so no patch can be shown to help`,
+    };
+  if (most > 0 && pairs.length === 0) pairs.push(...(await compareAll(reworded(seen, STOCK_MESSAGES))));
+  if (most > 0 && pairs.length === 0)
+    return { passed: false, reason: 'It fixes the failure, but the model refused every other conversation' };
+  const { passed, reason } = ruleOnPast(pairs, target, pairs.length - real);
+  const refused =
+    past.length > real ? `. The model refused ${count(past.length - real, 'past conversation')}` : '';
+  return { passed, reason: reason + refused };
 }
 
 /** Settles the latest attempt, if that is open. */

@@ -78,12 +78,9 @@ export function registryHandlers(clinic: Clinic): HandlersOf<Change> {
         const version = agents.add(agent, caller.name);
         if (version === undefined) return;
         if (agents.standing(id).pinned)
-          return host.warn(
-            `${id} is pinned, so v${version} is not served. Serve it: autonomic healing unpin ${id}`,
-          );
-        const lost = repaired.filter(
-          (sentence) => !agents.definition(id).mutable.behavior.includes(sentence),
-        );
+          host.warn(`${id} is pinned, so v${version} is not served. Serve it: autonomic healing unpin ${id}`);
+        const { behavior } = agents.definition(id, version).mutable;
+        const lost = repaired.filter((sentence) => !behavior.includes(sentence));
         if (lost.length > 0)
           host.warn(
             `v${version} lacks what repairs had added. To keep it, put it under mutable.behavior:\n${lost.join('\n')}`,

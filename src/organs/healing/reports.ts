@@ -26,6 +26,7 @@ function headOf(
     canary: watched !== null && share !== null ? { version: watched, share } : undefined,
     open_cases: repairs.having(['escalated'], id).length,
     unaudited: turns.unaudited(id),
+    unjudged: turns.whyUnjudged(id, active),
   };
 }
 

@@ -36,9 +36,10 @@ function keep(
   };
   if (turn.user_message !== served.user_message || turn.response !== served.response)
     turn.checked = Object.fromEntries(
-      rulesOf(agent.auditor_rules).flatMap(({ check }) =>
-        check ? [[check, runCheck(check, served) === true]] : [],
-      ),
+      rulesOf(agent.auditor_rules).flatMap(({ check }) => {
+        const holds = check && runCheck(check, served);
+        return typeof holds === 'boolean' ? [[check, holds]] : [];
+      }),
     );
   if (!turns.add(turn)) return undefined;
 
@@ -107,7 +108,9 @@ async function chat(
     fail(new AutonomicError('reply_refused', "The provider's filter withheld the reply"));
   if (usage.usd === null)
     host.warn(
-      `The model ${model} has no known price, so budget_per_message cannot be checked. Give it usd_per_million_input and usd_per_million_output.`,
+      usage.input_tokens === 0
+        ? `The server of ${model} counts no tokens, so budget_per_message cannot be checked.`
+        : `The model ${model} has no known price, so budget_per_message cannot be checked. Give it usd_per_million_input and usd_per_million_output.`,
     );
 
   const latency_ms = host.clock.now() - startedAt;

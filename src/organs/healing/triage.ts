@@ -40,6 +40,15 @@ function promoteIfProven(clinic: Clinic, agent_id: string): string | undefined {
   return `v${watched} stays, as its ${count(judged, 'live turn')} were no worse`;
 }
 
+/** Without verdicts nothing is repaired, and nothing else would say so. A person hears of it once a day. */
+function reportUnjudged({ host, agents, turns, outbox }: Clinic, agent_id: string): string | undefined {
+  const reason = turns.whyUnjudged(agent_id, agents.standing(agent_id).active);
+  if (reason === undefined) return undefined;
+  const day = Math.floor(host.clock.now() / DAY_MS);
+  outbox.add('healing.verdicts.missing', `${agent_id} ${day}`, { agent_id, reason });
+  return `Audits get no verdict on ${reason}`;
+}
+
 /** Counts a failure towards the one repair of its rule. Gives that repair if the failure has set it going. */
 function attend(
   { host, agents, repairs }: Clinic,
@@ -113,6 +122,7 @@ export function triage(clinic: Clinic, batch: string, caller: Caller): string {
         ({ id, rule, status }) =>
           `${status === 'escalated' ? 'Opened the case' : 'Handed to the refiner as repair'} ${id}: "${rule}"`,
       ),
+      reportUnjudged(clinic, agent),
       left > 0 && `${count(left, 'turn')} will be audited later`,
     ].filter(Boolean);
     const summary = news.join('. ') || 'Nothing new to act on';

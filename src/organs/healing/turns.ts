@@ -9,6 +9,8 @@ import type { Audit } from './core/watch.ts';
 
 /** An agent is given no more of a conversation than this. */
 const HISTORY = { turns: 50, characters: 100_000 };
+/** One missing verdict may be down to its conversation. So many say that the judge or the check does not work. */
+const UNJUDGED_IN_A_ROW = 3;
 
 export interface NewTurn extends Exchange {
   id: string;
@@ -152,6 +154,14 @@ export class Turns {
     return this.#db
       .all<{ chat: string; judgement: string }>(sql, agent, version, limit)
       .map(({ chat, judgement }) => ({ chat, ...JSON.parse(judgement) }));
+  }
+
+  /** Why the latest audits of a version have each lacked a verdict, if they have. */
+  whyUnjudged(agent: string, version: number): string | undefined {
+    const gaps = this.audits(agent, version, UNJUDGED_IN_A_ROW).flatMap(
+      ({ findings }) => findings.find(({ verdict }) => verdict === 'unknown') ?? [],
+    );
+    return gaps.length === UNJUDGED_IN_A_ROW ? `"${gaps[0]?.rule}": ${gaps[0]?.reason}` : undefined;
   }
 
   /** The latest turns that broke a rule, but for `seen` and those before it in its chat. */

@@ -96,7 +96,7 @@ export class Worker {
   /** Works off the turns that are there now, and all that follows from them. */
   async drain(signal?: AbortSignal): Promise<Output<'healing.drain'>> {
     const clinic = this.#clinic;
-    const { host, db, turns, repairs } = clinic;
+    const { host, db, agents, turns, repairs } = clinic;
     const reach = { last: turns.last(), by: host.clock.now() };
     const [before, views, touched] = [
       turns.unaudited(undefined, reach.last),
@@ -140,6 +140,10 @@ export class Worker {
       repairs: worked.map(viewOf),
       cases: repairs.having(['escalated']).map(viewOf),
       waiting: [...new Set(waiting)],
+      warnings: agents.all().flatMap(({ id, active }) => {
+        const reason = turns.whyUnjudged(id, active);
+        return reason ? `The audits of ${id} get no verdict on ${reason}` : [];
+      }),
     };
   }
 

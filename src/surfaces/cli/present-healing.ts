@@ -54,7 +54,7 @@ function presentRepair(repair: RepairView): string {
 }
 
 function presentAgent(agent: AgentView): string {
-  const { agent_id, versions, repairs, unaudited, pinned } = agent;
+  const { agent_id, versions, repairs, unaudited, unjudged, pinned } = agent;
   const rows = versions
     .slice(-20)
     .map(({ version, at, state, watched, audited, passed, by, reason }) => [
@@ -69,6 +69,7 @@ function presentAgent(agent: AgentView): string {
     `${paint('bold', agent_id)} serves ${stateOf(agent)}.`,
     titled(['VERSION', 'STATE', 'MADE (UTC)', 'PASSED', 'BY', 'WHY'], rows),
     ...repairs.slice(0, 3).map(presentRepair),
+    unjudged && paint('yellow', plain(`Its audits get no verdict on ${unjudged}`)),
     unaudited > 0 &&
       `Left to audit: ${count(unaudited, 'turn')}. To audit now, or hear what holds it up: autonomic healing drain`,
     pinned && `It is not repaired until: autonomic healing unpin ${agent_id}`,
@@ -180,12 +181,12 @@ export const healingPresenters: Presenters = {
     `Recorded ${count(recorded, 'turn')}${duplicates > 0 ? `, and dropped ${duplicates} seen before` : ''}.`,
   'healing.turns': ({ turns, more }) => paragraphs(...turns.map(presentTurn), more && MORE) || 'No turns.',
   'healing.stats': ({ total }) => presentStats(total),
-  'healing.drain': ({ audited, repairs, cases, waiting }) =>
+  'healing.drain': ({ audited, repairs, cases, waiting, warnings }) =>
     paragraphs(
       `Audited ${count(audited, 'turn')}.`,
       ...repairs.map(presentRepair),
       cases.length > 0 && `${count(cases.length, 'case')} open. See: autonomic healing cases`,
-      waiting.map((line) => paint('yellow', plain(line))).join('\n'),
+      [...warnings, ...waiting].map((line) => paint('yellow', plain(line))).join('\n'),
     ),
   'healing.cases': ({ cases, more }) => paragraphs(...cases.map(presentRepair), more && MORE) || 'No cases.',
   'healing.close': presentRepair,

@@ -6,19 +6,23 @@ export type Exchange = { user_message: string; response: string };
 const CACHE_SIZE = 10_000;
 const compiled = new Map<string, ParseResult>();
 
+/** CEL's patterns are RE2's, and the library's JavaScript's. Those lack `(?i)`, and know Unicode only if told to. */
+function matches(text: string, pattern: string): boolean {
+  const source = pattern.replace(/^\(\?i\)/, '');
+  const isUnicode = /\\p\{|[\u{10000}-\u{10ffff}]/iu.test(source);
+  return new RegExp(source, `${source === pattern ? '' : 'i'}${isUnicode ? 'u' : ''}`).test(text);
+}
+
 const cel = new Environment()
   .registerVariable('user_message', 'string')
   .registerVariable('response', 'string')
-  .registerFunction('string.matchesAnyCase(string): bool', (text, pattern) =>
-    new RegExp(pattern, 'i').test(text),
-  );
+  .registerFunction('string.matchesPattern(string): bool', matches);
 
-/** CEL's patterns are RE2's, where `(?i)` ignores case. The library's are JavaScript's, which lack it. */
-const ANY_CASE = /\.matches\(\s*([rR]?["'])\(\?i\)/g;
+const MATCHES_LITERAL = /\.matches(?=\(\s*[rR]?["'])/g;
 
 function compile(source: string): ParseResult {
   if (compiled.size >= CACHE_SIZE) compiled.clear();
-  const program = compiled.get(source) ?? cel.parse(source.replace(ANY_CASE, '.matchesAnyCase($1'));
+  const program = compiled.get(source) ?? cel.parse(source.replace(MATCHES_LITERAL, '.matchesPattern'));
   compiled.set(source, program);
   return program;
 }

@@ -113,3 +113,15 @@ describe('live audits', () => {
     expect(worsening(rules, before, after) !== undefined).toBe(isWorse);
   });
 });
+
+test.each([
+  ['^\\p{Lu}', 'Über', 'über'],
+  ['(?i)^\\p{Script=Greek}+ ok$', 'ναι OK', 'nai OK'],
+  ['[😀-🙏]', 'Hi 😊', 'Hi 🚲'],
+  ['a\\-b', 'a-b', 'A-B'],
+])('the pattern %s matches %s, and not %s', (pattern, ...responses) => {
+  const results = responses.map((response) =>
+    runCheck(`response.matches(r"${pattern}")`, { user_message: '', response }),
+  );
+  expect(results).toEqual([true, false]);
+});

@@ -54,8 +54,7 @@ export function faultOnFailure(pair: Pair, target: Rule, rubric: readonly Rule[]
 
 /** The refiner hears this, so it names rules and counts, and quotes nothing from the conversations. */
 export function ruleOnPast(pairs: readonly Pair[], target: Rule, madeUp = 0): Ruling {
-  const past =
-    count(pairs.length, 'unseen conversation') + (madeUp > 0 ? ` (a model wrote ${madeUp} of them)` : '');
+  const past = count(pairs.length, 'unseen conversation') + (madeUp > 0 ? ` (${madeUp} made up)` : '');
   const regressions = pairs.flatMap(regressionsIn);
   const [first] = regressions;
   if (first) {

@@ -1,8 +1,9 @@
 import type { Agent, WrittenRule } from '../../../protocol/chat-agents.ts';
 import { isObject, type JsonObject, valueAt } from '../../../protocol/json.ts';
-import { jsonIn, type ModelReply, type ModelRequest } from '../../../protocol/models.ts';
+import type { ModelReply, ModelRequest } from '../../../protocol/models.ts';
 import { type Exchange, runCheck } from './checks.ts';
 import { type Conversation, systemPrompt } from './prompt.ts';
+import { answerIn } from './replies.ts';
 
 export interface Rule {
   /** The same for the same rule in every version. */
@@ -106,7 +107,7 @@ export function judgementOf(
   { rules, conversation, response, isGrounded, checked }: Hearing,
   answer: ModelReply | string = '',
 ): Judgement {
-  const said = typeof answer !== 'string' && answer.finish === 'complete' ? jsonIn(answer.text) : undefined;
+  const said = typeof answer === 'string' ? undefined : answerIn(answer);
   const silence =
     typeof answer === 'string'
       ? answer

@@ -1,7 +1,8 @@
 import { AGENT_LIMITS, type Agent } from '../../../protocol/chat-agents.ts';
 import { isObject, type Json, valueAt } from '../../../protocol/json.ts';
-import { jsonIn, type ModelReply } from '../../../protocol/models.ts';
+import type { ModelReply } from '../../../protocol/models.ts';
 import { type Conversation, placeholdersIn } from './prompt.ts';
+import { answerIn } from './replies.ts';
 
 /** All that a repair can say. It has no way to name anything outside the mutable block. */
 export type Patch = { add: string[]; remove: string[] };
@@ -71,7 +72,8 @@ function faultOf(patch: Patch, agent: Agent, seen: Conversation): string | undef
   return add.map((sentence) => borrowedIn(sentence, agent, seen)).find(Boolean);
 }
 
-function sentencesIn(value: Json | undefined = []): string[] | undefined {
+function sentencesIn(given: Json | undefined): string[] | undefined {
+  const value = given ?? [];
   if (!Array.isArray(value) || !value.every((each) => typeof each === 'string')) return undefined;
   return [...new Set(value.map((each) => each.replace(/[\s\p{Cc}]+/gu, ' ').trim()).filter(Boolean))];
 }
@@ -86,7 +88,7 @@ export function readPatch(
     return {
       fault: `The refiner's reply was ${reply.finish === 'cut_off' ? 'cut off' : 'withheld'}, so it was discarded`,
     };
-  const said = jsonIn(reply.text);
+  const said = answerIn(reply);
   const [add, remove] = isObject(said) ? [sentencesIn(said.add), sentencesIn(said.remove)] : [];
   if (!add || !remove) return { fault: "The refiner's reply was not a patch" };
   const example = valueAt(said, ['example']);

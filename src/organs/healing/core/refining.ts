@@ -1,10 +1,11 @@
 import type { Agent } from '../../../protocol/chat-agents.ts';
 import type { Attempt } from '../../../protocol/healing-views.ts';
 import { valueAt } from '../../../protocol/json.ts';
-import { jsonIn, type ModelReply, type ModelRequest } from '../../../protocol/models.ts';
+import type { ModelReply, ModelRequest } from '../../../protocol/models.ts';
 import { asData, type Rule, rulesOf } from './judging.ts';
 import { PATCH_LIMITS } from './patch.ts';
 import type { Conversation } from './prompt.ts';
+import { answerIn } from './replies.ts';
 
 type Question = Pick<ModelRequest, 'system' | 'messages' | 'schema'>;
 
@@ -70,8 +71,11 @@ export function variationsRequest({ user_message }: Conversation): Question {
   };
 }
 
-export function readVariations({ finish, text }: ModelReply, { user_message }: Conversation): string[] {
-  const messages = finish === 'complete' ? valueAt(jsonIn(text), ['messages']) : undefined;
+/** For a new agent whose model writes no variations, so that no patch is tried on the failing conversation alone. */
+export const STOCK_MESSAGES = ['Hello', 'What can you help me with?', 'Thank you, goodbye.'];
+
+export function readVariations(reply: ModelReply, { user_message }: Conversation): string[] {
+  const messages = valueAt(answerIn(reply), ['messages']);
   const texts = Array.isArray(messages) ? messages.filter((each) => typeof each === 'string') : [];
   return [...new Set(texts)].filter((each) => each.trim() && each !== user_message).slice(0, VARIATIONS);
 }

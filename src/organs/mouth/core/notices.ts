@@ -21,7 +21,7 @@ const LONGEST_DETAIL = 2000;
 
 /** The events after which there may be something to say. A request that expires completes its node. */
 export const HEEDED =
-  /^(spine\.(wait\.opened|approval\.decided|(node|run)\.completed)|heart\.breaker\.opened|body\.organ\.crash_loop|healing\.case\.opened)$/;
+  /^(spine\.(wait\.opened|approval\.decided|(node|run)\.completed)|heart\.breaker\.opened|body\.organ\.crash_loop|healing\.(case\.opened|verdicts\.missing))$/;
 
 const NEEDS: Partial<Record<WaitView['kind'], string>> = {
   approval: 'waits for approval',
@@ -74,6 +74,11 @@ export function noticeOfEvent(event: Envelope): Notice | undefined {
   if (source === 'healing' && nameOf(event) === 'healing.case.opened') {
     const headline = `The agent ${payload.agent_id} could not be repaired`;
     return { id, at, headline, detail: `${payload.description}`, command: 'autonomic healing cases' };
+  }
+  if (source === 'healing' && nameOf(event) === 'healing.verdicts.missing') {
+    const headline = `The audits of the agent ${payload.agent_id} get no verdict`;
+    const command = `autonomic healing turns ${quote(`${payload.agent_id}`)}`;
+    return { id, at, headline, detail: `${payload.reason}`, command };
   }
   if (source !== 'body' || nameOf(event) !== 'body.organ.crash_loop') return undefined;
   const detail = `${valueAt(payload, ['last_error', 'message']) ?? 'It gave no cause.'}`;
