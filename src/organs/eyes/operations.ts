@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { either } from '../../platform/clock.ts';
 import type { Host, Organ } from '../../platform/host.ts';
 import { Store } from '../../platform/store.ts';
@@ -18,6 +19,8 @@ import type { Studio } from './studio.ts';
 
 export function createOrgan(host: Host): Organ<'eyes'> {
   const closing = new AbortController();
+  // Any number of captures may wait their turn.
+  setMaxListeners(0, closing.signal);
   const working = new Set<Promise<unknown>>();
   const studio: Studio = {
     host,
