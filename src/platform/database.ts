@@ -63,12 +63,12 @@ export class Database {
 
   /** When two processes create the file at once, SQLite fails this at once instead of waiting its turn. */
   #useWal(): void {
-    for (let waitedMs = 0; ; waitedMs += 10) {
+    for (const until = performance.now() + BUSY_TIMEOUT_MS; ; ) {
       try {
         this.#sqlite.exec('PRAGMA journal_mode = WAL');
         return;
       } catch (error) {
-        if (resultCode(error) !== BUSY || waitedMs > BUSY_TIMEOUT_MS) throw error;
+        if (resultCode(error) !== BUSY || performance.now() > until) throw error;
         Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 10);
       }
     }

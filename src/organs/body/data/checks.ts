@@ -6,7 +6,7 @@ import { readInstalls } from '../../../platform/installs.ts';
 import { readStored } from '../../../platform/stored-json.ts';
 import { readServer, serverNames } from '../../../platform/upstream-servers.ts';
 import { AutonomicError, type Failure, failureOf } from '../../../protocol/errors.ts';
-import { checkPages, graphFolder, openReader, storesIn } from './stores.ts';
+import { checkPages, closeReader, graphFolder, openReader, storesIn } from './stores.ts';
 
 type Fault = Failure & { name: string };
 
@@ -42,7 +42,7 @@ export function faultsOfData(
  * newer version has been at. Damage stops only one organ, which might not say so until it is needed.
  */
 export function checkDataOpens({ home, warn }: Host): void {
-  const faults = faultsOfData(home, (db) => db.close());
+  const faults = faultsOfData(home, closeReader);
   const newer = faults.find(({ code }) => code === 'newer_format');
   if (newer) throw new AutonomicError(newer.code, newer.message, newer);
   for (const { message, hint = '' } of faults) warn(`${message}\n${hint}`.trim());

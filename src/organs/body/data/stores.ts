@@ -39,6 +39,12 @@ export function storesIn(home: string, graph?: string): StoreFile[] {
   }));
 }
 
+/** A statement that is not yet collected would keep the file open, and the lock with it. */
+export function closeReader(db: DatabaseSyncInstance): void {
+  if (db.isTransaction) db.exec('ROLLBACK');
+  db.close();
+}
+
 function beginReading({ file, format }: StoreFile, location: string | URL): DatabaseSyncInstance {
   let db: DatabaseSyncInstance | undefined;
   try {
@@ -48,7 +54,7 @@ function beginReading({ file, format }: StoreFile, location: string | URL): Data
     if (found > format) throw newerFormat(file, found, format);
     return db;
   } catch (error) {
-    db?.close();
+    if (db) closeReader(db);
     throw explainSqlite(file, error);
   }
 }
@@ -82,7 +88,7 @@ export function checkPages(db: DatabaseSyncInstance, file: string): void {
   } catch (error) {
     throw explainSqlite(file, error);
   } finally {
-    db.close();
+    closeReader(db);
   }
 }
 
@@ -100,7 +106,7 @@ async function momentOf(store: StoreFile, fetch: Fetch): Promise<Moment | undefi
     return (await fetch(store)) ? { writeTo: async () => {}, release() {} } : undefined;
   const db = openReader(store);
   // This copies pages. VACUUM INTO may renumber rowids, which the journal's feed counts on.
-  return { writeTo: (copy) => backup(db, copy), release: () => db.close() };
+  return { writeTo: (copy) => backup(db, copy), release: () => closeReader(db) };
 }
 
 /**
