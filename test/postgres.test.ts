@@ -52,6 +52,18 @@ test.each(['there', 'back'])(
   },
 );
 
+test.each([
+  ['off', 'on'],
+  ['remote_apply', 'remote_apply'],
+])('where synchronous_commit is %s, a write has it %s', async (given, used) => {
+  const url = postgres.database();
+  await query(url, `ALTER DATABASE ${new URL(url).pathname.slice(1)} SET synchronous_commit = ${given}`);
+  const rows = await connect(url, LEDGER).write(() =>
+    all("SELECT current_setting('synchronous_commit') AS used"),
+  );
+  expect(rows).toEqual([{ used }]);
+});
+
 test('a result that comes while the server is down is stored once it is back', async () => {
   const nodes = { held: sh(HELD), after: sh('echo once >> out', { needs: ['held'] }) };
   const place = homeOn(postgres.database(), { 'w.json': { nodes } });
@@ -110,7 +122,8 @@ test('a database has one main host, and a main host one database', async () => {
   const astray = await main.start(['runs'], { env: { DATABASE_URL: postgres.database() } }).done;
   expect(astray.stderr).toContain("is empty, and this home's runs and spending are in another");
   main.write('../home/config.toml', SERVED);
-  expect((await main.json('runs')).error.message).toContain('is in PostgreSQL');
+  for (const command of [['runs'], ['backup', 'b.tar.gz']])
+    expect((await main.json(...command)).error.message).toContain('The journal is in PostgreSQL');
 });
 
 test('a run that PostgreSQL cannot store fails alone', async () => {
@@ -182,7 +195,7 @@ describe('migrate', () => {
     expect((await place.json('runs')).error.message).toContain('is in PostgreSQL');
   });
 
-  test('a backup takes the stores out of PostgreSQL, and its restore moves into another', async () => {
+  test('a backup takes the stores out of PostgreSQL, and its restore serves from SQLite or moves into another', async () => {
     const place = await usedHome(postgres.database());
     place.point();
     await place.json('migrate');
@@ -192,6 +205,12 @@ describe('migrate', () => {
       place.write('l.json', { nodes: { hear: { type: 'event', wait: 'paid' }, check } }),
     );
     expect((await place.json('backup', 'home.tar.gz')).stores).toContain('data/heart/ledger.db');
+
+    const plain = project();
+    await plain.json('restore', join(place.cwd, 'home.tar.gz'));
+    plain.write('../home/config.toml', SERVED);
+    await ready(plain, plain.start(['serve', '--json']));
+    expect((await plain.json('show', place.id)).status).toBe('waiting');
 
     const env = { DATABASE_URL: postgres.database() };
     const copy = project({}, { env });

@@ -5,6 +5,8 @@ import type { Statement } from './script.ts';
 /** Whoever writes holds up all others, so the server ends a writer that is frozen or cut off. */
 const SETTINGS = {
   idle_in_transaction_session_timeout: 5000,
+  // Sooner than we give up, or each try would leave one more connection waiting there.
+  lock_timeout: 15_000,
   tcp_keepalives_idle: 5,
   tcp_keepalives_interval: 2,
   tcp_keepalives_count: 3,
@@ -68,7 +70,7 @@ function codeOf(error: unknown): string {
 export function isOutage(error: unknown): boolean {
   if (error instanceof AutonomicError) return false;
   // The server's own errors have a severity. 25006 is a former primary that now only reads.
-  if ('severity' in (error as object)) return /^(08|57P|25P03|25006|53300)/.test(codeOf(error));
+  if ('severity' in (error as object)) return /^(08|57P|25P03|25006|53300|55P03)/.test(codeOf(error));
   return /^E[A-Z_]+$/.test(codeOf(error)) || /terminated|timeout|not queryable/i.test(messageOf(error));
 }
 

@@ -11,7 +11,10 @@ import type { Script, Sql } from './script.ts';
 const PATIENCE_MS = 30_000;
 const RETRY_MS = 250;
 
-const LOCK = 'BEGIN; LOCK TABLE receipts IN EXCLUSIVE MODE';
+/** A server may be set to acknowledge a commit before its flush. Any other setting stays, as it may ask for more. */
+const LOCK = `BEGIN;
+  SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off';
+  LOCK TABLE receipts IN EXCLUSIVE MODE`;
 
 async function perform<Result>(client: PoolClient, script: Script<Result>): Promise<Result> {
   let next = script.next();

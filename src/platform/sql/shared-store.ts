@@ -66,6 +66,18 @@ export async function installationOf(host: Host): Promise<string | undefined> {
   return admit(host, client, false).finally(() => client.release(true));
 }
 
+/** For a store that has no file, in a home that names no database. */
+export function refuseIfMoved(home: string, store: string): void {
+  if (existsSync(markerOf(home)))
+    throw new AutonomicError(
+      'invalid_config',
+      `The ${store} is in PostgreSQL, and [database] url is not set`,
+      {
+        hint: `Set it again. To start afresh without it, delete ${markerOf(home)}.`,
+      },
+    );
+}
+
 /** Never opens an empty store in the place of one that is elsewhere, which would forget runs and spending. */
 export function openShared(host: Host, store: SharedStore): Sql {
   const [file, postgres] = [fileOf(host.home, store), inPostgres(host, store)];
@@ -78,14 +90,6 @@ export function openShared(host: Host, store: SharedStore): Sql {
       },
     );
   }
-  if (!postgres && !existsSync(file) && existsSync(markerOf(host.home))) {
-    throw new AutonomicError(
-      'invalid_config',
-      `The ${store.name} is in PostgreSQL, and [database] url is not set`,
-      {
-        hint: `Set it again. To start afresh without it, delete ${markerOf(host.home)}.`,
-      },
-    );
-  }
+  if (!postgres && !existsSync(file)) refuseIfMoved(host.home, store.name);
   return postgres ?? onSqlite(new Store(host.home, store.path, store.sqlite));
 }

@@ -4,7 +4,7 @@ import { basename, dirname, join } from 'node:path';
 import { isFolder, manifest, realLocation } from '../../../platform/files.ts';
 import type { Host } from '../../../platform/host.ts';
 import { asOrgan } from '../../../platform/operator.ts';
-import { MOVED } from '../../../platform/sql/shared-store.ts';
+import { MOVED, refuseIfMoved } from '../../../platform/sql/shared-store.ts';
 import type { Output } from '../../../protocol/catalog.ts';
 import { AutonomicError } from '../../../protocol/errors.ts';
 import { ancestorsOf, isWithin } from '../../../protocol/paths.ts';
@@ -71,10 +71,12 @@ async function* membersOf(
 }
 
 function fromPostgres(host: Host, folder: string): Fetch {
-  return async ({ mover }) => {
-    if (!mover || !configured(host.home, 'database', 'url')) return false;
-    await host.call(mover, { folder }, { caller: asOrgan('body', host.home) });
-    return true;
+  return async ({ path, mover }) => {
+    if (!mover) return false;
+    const isThere = configured(host.home, 'database', 'url') !== undefined;
+    if (isThere) await host.call(mover, { folder }, { caller: asOrgan('body', host.home) });
+    else refuseIfMoved(host.home, basename(path, '.db'));
+    return isThere;
   };
 }
 
