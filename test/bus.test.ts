@@ -9,30 +9,9 @@ import { findNatsServer } from '../src/platform/bus/program.ts';
 import { operator } from '../src/platform/operator.ts';
 import { AutonomicError } from '../src/protocol/errors.ts';
 import { consume } from '../src/wiring/mesh/consumer.ts';
-import { openMember } from '../src/wiring/mesh/member.ts';
+import { members } from './support/members.ts';
 import { envelope, natsClient, ownServer } from './support/nats.ts';
 import { project, until } from './support/project.ts';
-
-// Members of a mesh in this one process, on a real nats-server, so that a test can take each down at a chosen moment.
-
-function members(config = '') {
-  const world = project({}, { config: `[immune]\nosv_scan_enabled = false\n${config}` });
-  const opened = [];
-  onTestFinished(async () => {
-    for (const member of opened.reverse()) await member.close();
-  });
-  async function up(name) {
-    const warn = vi.fn();
-    const member = openMember(name, { home: world.home, warn });
-    opened.push(member);
-    const fail = vi.fn();
-    await member.start(fail);
-    const call = (operation, input = {}, more = {}) =>
-      member.call(operation, input, { caller: { ...operator('library'), cwd: world.cwd }, ...more });
-    return { ...member, call, fail, warn };
-  }
-  return { ...world, up };
-}
 
 const tailed = async (nerves, event) =>
   (await nerves.call('nerves.tail', { event, limit: 1000 })).events.map(({ id }) => id);
@@ -91,18 +70,24 @@ describe('the server that nerves starts', () => {
     expect(await tailed(nerves, '>')).toEqual([]);
   });
 
-  test('keeps an event for an organ whose database is away, and counts that as no delivery', async () => {
+  test('leaves the events of an organ whose database is away to another host, and offers it no more', async () => {
     const { home, up } = members();
     const nerves = await up('nerves');
-    const { nats, manager } = await natsClient(home);
-    const take = vi
-      .fn()
-      .mockRejectedValueOnce(new AutonomicError('unavailable', 'Away'))
-      .mockResolvedValue(undefined);
-    void consume(nerves.host, nats, 'heart', take, new AbortController().signal);
-    await jetstream(nats).publish('autonomic.event.hello', JSON.stringify(envelope('hello', 'one')));
-    await until(() => take.mock.calls.length === 2);
-    expect((await manager.consumers.info('AUTONOMIC_EVENTS', 'heart')).delivered.consumer_seq).toBe(1);
+    const { nats } = await natsClient(home);
+    const publish = (id) =>
+      jetstream(nats).publish('autonomic.event.hello', JSON.stringify(envelope('hello', id)));
+    const ids = (take) => new Set(take.mock.calls.map(([{ id }]) => id));
+    const [away, other] = [vi.fn().mockRejectedValue(new AutonomicError('unavailable', 'Away')), vi.fn()];
+    const consuming = consume(nerves.host, nats, 'heart', away, new AbortController().signal);
+    await publish('one');
+    await until(() => away.mock.calls.length > 0);
+    await publish('two');
+    void consume(nerves.host, nats, 'heart', other, new AbortController().signal);
+    await until(() => ids(other).size === 2);
+    expect(ids(away)).toEqual(new Set(['one']));
+    // It ends when the database is back, to be begun anew.
+    away.mockResolvedValue(undefined);
+    await consuming;
   });
 
   test('drops the oldest events of a full stream, and an organ that missed them says so', async () => {
@@ -363,7 +348,6 @@ describe('a call', () => {
     onTestFinished(() => void vi.useRealTimers());
     const { home, up, lines } = members();
     const [, immune] = await Promise.all(['nerves', 'immune', 'muscle'].map(up));
-    await immune.call('muscle.exec', { command: 'true' });
 
     // As in a partition: its sender gives up on it, and the kernel goes on trying.
     const { nats } = await natsClient(home);
@@ -371,7 +355,8 @@ describe('a call', () => {
     const { request } = connections;
     const strays = [];
     const holding = vi.spyOn(connections, 'request').mockImplementation(function (subject, ...rest) {
-      if (strays.length > 0 || !subject.endsWith('muscle.exec')) return request.call(this, subject, ...rest);
+      if (strays.length > 0 || !subject.endsWith('muscle.exec') || !rest[0])
+        return request.call(this, subject, ...rest);
       strays.push([subject, ...rest]);
       return Promise.reject(new Error('timeout'));
     });
@@ -383,6 +368,16 @@ describe('a call', () => {
     await nats.request(...strays[0]);
     await immune.call('muscle.exec', { command: 'echo third >> log' });
     expect(lines('log')).toEqual(['first', 'second', 'third']);
+  });
+
+  test('is made only once by two processes that go by one name', async () => {
+    const { up, lines } = members();
+    const [, immune] = await Promise.all(['nerves', 'immune', 'muscle', 'muscle'].map(up));
+    const numbers = ['1', '2', '3', '4'];
+    for (const number of numbers)
+      await immune.call('muscle.exec', { command: `echo ${number} >> log` }).catch(() => {});
+    await until(() => numbers.every((number) => lines('log').includes(number)));
+    expect(lines('log').sort()).toEqual(numbers);
   });
 
   test('of a run that is stopped while it waits for the guard never starts', async () => {

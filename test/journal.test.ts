@@ -97,7 +97,7 @@ describe.each([...STORES, SIMULATED])('%s', (_, makeStore) => {
     expect(claims.sort()).toEqual([2, undefined]);
     const late = commit('r', { entries: [entry(1)], letters: [{ id: 'l', to: 'x', at: 1 }] });
     expect(await Promise.all([ours.commit(late), ours.commit(create('bystander'))])).toEqual([undefined, []]);
-    await ours.renew(['r'], owner('a'), 99);
+    expect(await ours.renew(['r', 'bystander'], owner('a'), 99)).toEqual(['bystander']);
     expect(await ours.read('r')).toMatchObject({
       entries: [],
       row: { lease: { owner: { id: 'b' }, until: 20 } },

@@ -10,6 +10,7 @@ import { meshProject } from './support/mesh.ts';
 import { call } from './support/nodes.ts';
 import { ON_POSTGRES, usePostgres } from './support/postgres.ts';
 import { project, until } from './support/project.ts';
+import { HELD } from './support/served.ts';
 
 const postgres = usePostgres();
 
@@ -115,7 +116,7 @@ test('a worker needs the database', async () => {
 });
 
 test("muscle refuses a runner that was frozen, once a later one has stopped the run's commands", async () => {
-  const { home, cwd, exists } = project();
+  const { home, cwd, exists, write } = project();
   const wiring = openEmbedded({ home, warn() {} });
   onTestFinished(wiring.close);
   const runner = (fence) => ({ caller: { ...operator('library'), cwd, run: 'r', fence } });
@@ -123,6 +124,10 @@ test("muscle refuses a runner that was frozen, once a later one has stopped the 
   await expect(wiring.call('muscle.exec', { command: 'touch late' }, runner(1))).rejects.toMatchObject({
     code: 'fenced',
   });
-  await wiring.call('muscle.exec', { command: 'touch new' }, runner(2));
-  expect([exists('late'), exists('new')]).toEqual([false, true]);
+  const own = wiring.call('muscle.exec', { command: HELD }, runner(2));
+  await until(() => exists('began'));
+  // A double of the first request, which was held up.
+  await wiring.call('muscle.stop', { run: 'r' }, runner(2));
+  write('go', '');
+  expect([exists('late'), (await own).exit_code]).toEqual([false, 0]);
 });

@@ -130,7 +130,7 @@ export function isUnvouched({ kind, via }: Caller): boolean {
 }
 
 /** A surface names each call, and can abort it. */
-export type SurfaceContext = Required<Omit<CallContext, 'site'>>;
+export type SurfaceContext = Required<Pick<CallContext, 'caller' | 'signal' | 'id'>>;
 
 export interface CallContext {
   caller: Caller;
@@ -139,4 +139,6 @@ export interface CallContext {
   site?: string;
   /** Names this one call, and stays the same when it is repeated. What it creates may take it as its own id. */
   id?: string;
+  /** For a step of a run: when its runner's lease ends, as last heard. From then on, another may have the run. */
+  leaseEnd?(): number;
 }

@@ -120,8 +120,9 @@ export function memoryJournal(live = []) {
       return fence + 1;
     },
     async renew(ids, owner, until) {
-      for (const id of ids)
-        if (runs.get(id)?.row.lease?.owner.id === owner.id) update(id, { lease: { owner, until } });
+      const held = ids.filter((id) => runs.get(id)?.row.lease?.owner.id === owner.id);
+      for (const id of held) update(id, { lease: { owner, until } });
+      return held;
     },
 
     row: async (run) => runs.get(run)?.row,

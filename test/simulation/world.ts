@@ -92,8 +92,7 @@ export class World {
     const isUp = ({ hostName, isDead }) => hostName === context.site && !isDead;
     if (wiring === 'mesh' && context.site && !residents.some(isUp))
       throw hostAway(`The host ${context.site} is away`, 'Start it.');
-    if (name === 'muscle.stop' && !this.#fences.isStale(input.run, context.caller))
-      this.#fences.raise(input.run, context.caller);
+    if (name === 'muscle.stop') void this.#fences.raise(input.run, context.caller, async () => 0);
     if (name === 'muscle.exec') return this.#exec(worker, input, context);
     await scheduler.sleep(random.delay(30), worker);
     const note = { id: 'f1', topic: 'shop', text: 'It closes at six', scope: 'global', source: 'operator' };

@@ -1,4 +1,4 @@
-import { withDeadline } from '../../platform/clock.ts';
+import { unlessAborted, withDeadline } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { asOrgan } from '../../platform/operator.ts';
 import { messageOf } from '../../protocol/errors.ts';
@@ -12,7 +12,7 @@ export function remoteAdvisor(host: Host): Advisor {
   const deadline = { ms: PATIENCE_MS, reason: new Error("The main host's heart does not answer") };
   const ask = <Result>(call: (context: CallContext) => Promise<Result>): Promise<Result | undefined> =>
     withDeadline(host.clock, deadline, (signal) =>
-      call({ caller: asOrgan('heart', host.home), signal }),
+      unlessAborted(call({ caller: asOrgan('heart', host.home), signal }), signal),
     ).catch((error) => void host.warn(`Going on without homeostasis: ${messageOf(error)}`));
   return {
     profile: async (agent) =>

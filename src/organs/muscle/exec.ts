@@ -1,6 +1,7 @@
 import { noteBlocked } from '../../platform/blocked-commands.ts';
 import { noteOutcome } from '../../platform/command-outcomes.ts';
 import type { Host } from '../../platform/host.ts';
+import { awaitLease } from '../../platform/lease.ts';
 import type { Request } from '../../protocol/catalog.ts';
 import { inherit } from '../../protocol/environment.ts';
 import { messageOf } from '../../protocol/errors.ts';
@@ -66,6 +67,8 @@ export async function exec(
     { command, cwd, workspace, env, sealed: true },
     context,
   );
+  // The guard may have been long in answering.
+  await awaitLease(host.clock, context);
   signal.throwIfAborted();
   if (verdict === 'deny' || (verdict === 'ask' && !caller.approved)) {
     noteBlocked(

@@ -5,16 +5,21 @@ const MOST_REMEMBERED = 10_000;
 
 /** Knows the newest runner of each run that was taken over, so that one that was frozen can do nothing as it wakes. */
 export class Fences {
-  readonly #newest = new Map<string, number>();
+  readonly #newest = new Map<string, { fence: number; stopped: Promise<number> }>();
 
   isStale(run: string | undefined, { fence }: Caller): boolean {
-    return run !== undefined && fence !== undefined && fence < (this.#newest.get(run) ?? 0);
+    return run !== undefined && fence !== undefined && fence < (this.#newest.get(run)?.fence ?? 0);
   }
 
-  raise(run: string, { fence }: Caller): void {
-    if (fence === undefined) return;
+  /** Has `stop` end the commands of earlier runners. It does so once for each, or a late request would end its own. */
+  async raise(run: string, { fence }: Caller, stop: () => Promise<number>): Promise<number> {
+    if (fence === undefined) return stop();
+    const known = this.#newest.get(run);
+    if (known && fence < known.fence) return 0;
+    const stopped = known?.fence === fence ? known.stopped.catch(stop) : stop();
     this.#newest.delete(run);
-    this.#newest.set(run, fence);
+    this.#newest.set(run, { fence, stopped });
     if (this.#newest.size > MOST_REMEMBERED) this.#newest.delete(this.#newest.keys().next().value as string);
+    return stopped;
   }
 }

@@ -26,23 +26,23 @@ export function createOrgan(host: Host): Organ<'muscle'> {
 
   return {
     handlers: {
-      'muscle.exec'(request, { caller, signal }) {
+      'muscle.exec'(request, { caller, signal, leaseEnd }) {
         if (fences.isStale(caller.run, caller))
           throw new AutonomicError('fenced', 'Another runner has taken the run over');
         const halt = new AbortController();
         const ending = either(signal, halt.signal);
         const command: Command = { halt, unrecordedIn: caller.run };
-        const result = exec(host, standby, request, { caller, signal: ending }, () => {
+        const result = exec(host, standby, request, { caller, signal: ending, leaseEnd }, () => {
           command.unrecordedIn = undefined;
         });
         running.set(result, command);
         return result.finally(() => running.delete(result));
       },
       async 'muscle.stop'({ run }, { caller }) {
-        if (fences.isStale(run, caller)) return { stopped: 0 };
-        fences.raise(run, caller);
-        const ended = end(new AutonomicError('stopped', 'The command was stopped before it started'), run);
-        return { stopped: (await Promise.all([stopRecorded(host, run), ended]))[0] };
+        const reason = new AutonomicError('stopped', 'The command was stopped before it started');
+        const stop = async (): Promise<number> =>
+          (await Promise.all([end(reason, run), stopRecorded(host, run)]))[1];
+        return { stopped: await fences.raise(run, caller, stop) };
       },
       ...microvmHandlers(host),
     },

@@ -57,7 +57,7 @@ export function busAddresses(host: Host): ConnectionOptions[] {
   const urls = joinedUrls(host);
   if (!urls)
     throw new AutonomicError('unavailable', 'Nerves has not started the bus', {
-      hint: 'See: autonomic status',
+      hint: 'It does so in a mesh, after `autonomic start`. See: autonomic status',
     });
   const { user, pass } = loginOf(urls.find(({ username }) => username) ?? urls[0], 'nerves.nats.url');
   host.secrets.hide(pass || user, 'nerves.nats.url');

@@ -5,6 +5,7 @@ import { sleep, within } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
 import { hostName, isWorker } from '../../platform/hosts.ts';
 import { newId } from '../../platform/ids.ts';
+import { awaitLease } from '../../platform/lease.ts';
 import { operator } from '../../platform/operator.ts';
 import type { BreakerOpen } from '../../protocol/breakers.ts';
 import type { OverBudget } from '../../protocol/budgets.ts';
@@ -12,6 +13,7 @@ import { type OperationName, ORGAN_NAMES, type OrganName } from '../../protocol/
 import { ON_EVERY_HOST } from '../../protocol/cluster.ts';
 import { AutonomicError, type Failure, failureOf, messageOf } from '../../protocol/errors.ts';
 import { parseJson } from '../../protocol/json.ts';
+import type { CallContext } from '../../protocol/operation.ts';
 import {
   ABANDONED_MS,
   type Answer,
@@ -22,11 +24,11 @@ import {
   HOLD_MS,
   headerOf,
   type Question,
-  SWEEPS,
   type Telling,
 } from './wire.ts';
 
 const COLLECTION_MS = 1000;
+const SWEEPS = 4;
 
 interface Exchange {
   question: Uint8Array[];
@@ -35,6 +37,7 @@ interface Exchange {
   answer?: Promise<Buffer[]>;
   /** Sweeps since the caller last asked. Counted, since the clock also runs while this process is frozen. */
   neglect: number;
+  leaseEnd?: number;
 }
 
 /** An organ's end of calls from other processes. See wire.ts. */
@@ -102,7 +105,7 @@ export class Answers {
     const name = message.subject.slice(SUBJECTS.call('', hostName(this.#host)).length) as OperationName;
     const asking = fieldsOf<Asking>(message);
     if (!asking) return this.#takePlain(nats, name, message);
-    const { act, call, instance, part = 0, parts } = asking;
+    const { act, call, instance, part = 0, parts, leaseEnd } = asking;
     const tell = (state: Telling['state'], body?: Buffer, count?: number): boolean =>
       message.respond(body, headerOf({ state, instance: this.#instances[0] as string, parts: count }));
 
@@ -115,6 +118,7 @@ export class Answers {
     const exchange = this.#exchanges.get(call);
     if (!exchange) return tell('stranger');
     exchange.neglect = 0;
+    if (leaseEnd) exchange.leaseEnd = Math.max(leaseEnd, exchange.leaseEnd ?? 0);
     if (act === 'abort') {
       const { code, message: reason } = decode<Failure>([message.data]);
       return exchange.halt.abort(new AutonomicError(code, reason));
@@ -123,9 +127,10 @@ export class Answers {
       exchange.question[part] = message.data;
       if (part + 1 !== parts) return tell('next');
       const question = decode<Question>(exchange.question.splice(0));
-      exchange.answer = this.#work(name, question, exchange.halt.signal).then((answer) =>
-        cut(nats, encode(answer)),
-      );
+      exchange.answer = this.#work(name, question, {
+        signal: exchange.halt.signal,
+        leaseEnd: leaseEnd ? () => exchange.leaseEnd ?? 0 : undefined,
+      }).then((answer) => cut(nats, encode(answer)));
     }
     if (!exchange.answer) return tell('stranger');
     const answer = await within(this.#host.clock, HOLD_MS, exchange.answer);
@@ -148,11 +153,13 @@ export class Answers {
   async #work(
     name: OperationName,
     { input, caller, id, secrets }: Question,
-    signal?: AbortSignal,
+    { signal, leaseEnd }: Pick<CallContext, 'signal' | 'leaseEnd'> = {},
   ): Promise<Answer> {
     try {
+      await awaitLease(this.#host.clock, { signal, leaseEnd });
+      signal?.throwIfAborted();
       for (const variable of secrets) this.#host.secrets.watch(variable);
-      return { output: await this.#host.call(name, input as never, { caller, id, signal }) };
+      return { output: await this.#host.call(name, input as never, { caller, id, signal, leaseEnd }) };
     } catch (thrown) {
       // That a call of the organ's own never started says nothing about this one.
       const error = failureOf(thrown).code === 'never_started' ? signal?.reason : thrown;

@@ -10,7 +10,6 @@ import { operations, organOf } from '../../protocol/catalog.ts';
 import { AutonomicError, failureOf, messageOf } from '../../protocol/errors.ts';
 import type { CallContext } from '../../protocol/operation.ts';
 import {
-  ABANDONED_MS,
   type Answer,
   type Asking,
   decode,
@@ -18,7 +17,6 @@ import {
   fieldsOf,
   HOLD_MS,
   headerOf,
-  SWEEPS,
   type Telling,
 } from './wire.ts';
 
@@ -40,6 +38,9 @@ interface Destination {
   /** The organ, on its host. */
   seat: string;
   patience: Patience;
+  /** It has no effect that counts twice. */
+  isRepeatable: boolean;
+  leaseEnd: CallContext['leaseEnd'];
 }
 
 /** One go at a call, with one process of the organ. */
@@ -68,7 +69,7 @@ function mayHaveBegun({ isRepeat, beganAt }: Attempt): boolean {
 export class Calls {
   readonly #host: Host;
   readonly #bus: Bus;
-  readonly #instances = new Map<string, { instance: string; heardAt: number }>();
+  readonly #instances = new Map<string, string>();
   readonly #pending = new Set<() => void>();
   #closed = false;
 
@@ -80,11 +81,12 @@ export class Calls {
   async call(
     name: string,
     input: unknown,
-    { caller, signal, site, id = newId() }: CallContext,
+    { caller, signal, site, leaseEnd, id = newId() }: CallContext,
     patience: Patience,
   ): Promise<unknown> {
-    const to = { name, subject: SUBJECTS.call(name, site), seat: `${site} ${organOf(name)}`, patience };
-    const { effect, repeatable } = operations.get(name) ?? {};
+    const { effect, repeatable = false } = operations.get(name) ?? {};
+    const [subject, seat] = [SUBJECTS.call(name, site), `${site} ${organOf(name)}`];
+    const to = { name, subject, seat, patience, isRepeatable: effect === 'read' || repeatable, leaseEnd };
     const question = encode({ input, caller, id, secrets: this.#host.secrets.watched() });
     for (let repeats = 0; ; repeats++) {
       const { output, error } = await this.#unlessClosed(this.#attempt(to, question, repeats > 0, signal));
@@ -95,7 +97,7 @@ export class Calls {
       if (error.code === 'breaker_open') throw new BreakerOpen(error.message, { hint, retryAfterMs });
       if (error.code !== 'closed') throw new AutonomicError(error.code, error.message, error);
       signal?.throwIfAborted();
-      if ((effect !== 'read' && !repeatable) || repeats === MOST_REPEATS) {
+      if (!to.isRepeatable || repeats === MOST_REPEATS) {
         const message = `${organOf(name)} ended during the call, so the outcome of ${name} is unknown`;
         throw new AutonomicError('outcome_unknown', message, {
           hint: `See: autonomic logs ${organOf(name)}`,
@@ -130,12 +132,6 @@ export class Calls {
     });
   }
 
-  /** A name that may soon lapse is asked for anew, so that a call is not taken for lost when only its name is. */
-  #instanceAt(seat: string): string {
-    const known = this.#instances.get(seat);
-    return known && this.#host.clock.now() - known.heardAt < ABANDONED_MS / SWEEPS ? known.instance : '';
-  }
-
   /** A call that was lost with its organ gives the error that an organ gives when it closes under one. */
   async #attempt(
     to: Destination,
@@ -147,7 +143,8 @@ export class Calls {
     const attempt: Attempt = {
       ...to,
       call: newId(),
-      instance: this.#instanceAt(to.seat),
+      // Any other call asks first who is there, since it cannot try one process and then the next.
+      instance: (to.isRepeatable && this.#instances.get(to.seat)) || '',
       question,
       isRepeat,
       sent: 0,
@@ -173,6 +170,7 @@ export class Calls {
           if (outcome) return outcome;
         } catch (silence) {
           attempt.hasStrays = true;
+          if (attempt.beganAt === undefined) attempt.instance = '';
           this.#bearWith(attempt, silence);
           await sleep(clock, RETRY_MS);
         }
@@ -209,9 +207,9 @@ export class Calls {
   async #exchange(nats: NatsConnection, attempt: Attempt): Promise<Answer | 'lost' | undefined> {
     const { subject, seat, call, instance, sent, beganAt, answer } = attempt;
     const now = this.#host.clock.now();
-    const sends = !attempt.isConfirmed;
+    const sends = !attempt.isConfirmed && instance !== '';
     const pieces = sends ? cut(nats, attempt.question) : [];
-    if (sent === pieces.length - 1 && instance !== '') attempt.beganAt ??= now;
+    if (sent === pieces.length - 1) attempt.beganAt ??= now;
     const asking: Asking = sends
       ? { act: 'send', call, instance, part: sent, parts: pieces.length }
       : { act: 'fetch', call, instance, part: answer.length };
@@ -219,7 +217,7 @@ export class Calls {
     // A request that died with its organ is soon given up. The next waits longer, in case the organ is only slow.
     const timeout = now - attempt.heardAt < HOLD_MS ? 2 * HOLD_MS : 5 * HOLD_MS;
     const reply = await nats
-      .request(subject, pieces[sent], { ...headerOf(asking), timeout })
+      .request(subject, pieces[sent], { ...headerOf({ ...asking, leaseEnd: attempt.leaseEnd?.() }), timeout })
       .catch((error) => {
         if (error.cause instanceof errors.NoRespondersError) attempt.beganAt = beganAt;
         throw error;
@@ -230,10 +228,11 @@ export class Calls {
       throw new Error('The organ takes no calls');
     }
     attempt.heardAt = this.#host.clock.now();
-    this.#instances.set(seat, { instance: telling.instance, heardAt: attempt.heardAt });
+    this.#instances.set(seat, telling.instance);
     switch (telling.state) {
       case 'stranger':
-        if (beganAt !== undefined) return 'lost';
+        // The process that was meant may have heard it too, if two hosts have been given one name.
+        if ((attempt.isRepeatable ? beganAt : attempt.beganAt) !== undefined) return 'lost';
         return void Object.assign(attempt, { instance: telling.instance, sent: 0, beganAt });
       case 'next':
         return void attempt.sent++;

@@ -23,7 +23,7 @@ const FIRST_RETRY_MS = 250;
 /** A message that ends its consumer's process never gets to fail. A freeze or a crash also costs a few deliveries. */
 const MOST_DELIVERIES = 20;
 
-/** Hands the bus's events to an organ, from where its durable consumer stands, until the connection ends or it stops. */
+/** Hands the bus's events to an organ, from where its durable consumer stands, until the connection ends, it stops, or an outage is over. */
 export async function consume(
   host: Host,
   nats: NatsConnection,
@@ -47,22 +47,28 @@ export async function consume(
     message.ack();
   }
 
-  /** A database that is away is no fault of the message's. It is kept from coming again until that is back. */
+  let outage: Promise<void> | undefined;
+
+  /** To take an event twice does no harm, so that is how to learn that the database is back. */
+  async function sitOut(event: Envelope): Promise<void> {
+    const isAway = (error: unknown): boolean => failureOf(error).code === 'unavailable';
+    do await sleep(host.clock, ACK_WAIT_MS);
+    while (!stopping.aborted && !nats.isClosed() && (await take(event).then(() => false, isAway)));
+  }
+
+  /** A database that is away is no fault of the message's. Another host may reach it, so this one asks for no more. */
   async function handOver(message: JsMsg, event: Envelope): Promise<void> {
     const holding = setInterval(() => nats.isClosed() || message.working(), ACK_WAIT_MS / 3);
     try {
-      while (!stopping.aborted && !nats.isClosed()) {
-        try {
-          return await take(event);
-        } catch (error) {
-          if (failureOf(error).code !== 'unavailable') throw error;
-          await sleep(host.clock, ACK_WAIT_MS);
-        }
-      }
-      throw new AutonomicError('closed', 'It is left for the next consumer');
+      if (!stopping.aborted && !nats.isClosed()) return await take(event);
+    } catch (error) {
+      if (failureOf(error).code !== 'unavailable') throw error;
+      outage ??= sitOut(event);
+      messages.stop();
     } finally {
       clearInterval(holding);
     }
+    throw new AutonomicError('closed', 'It is left for the next consumer');
   }
 
   async function deliver(message: JsMsg, reading: Promise<Buffer>): Promise<void> {
@@ -122,6 +128,7 @@ export async function consume(
     deliver(message, reading).catch((error) => host.warn(`An event will come again: ${messageOf(error)}`));
     await reading.catch(() => {});
   }
+  await outage;
 }
 
 /** See `Host.caughtUp`. */

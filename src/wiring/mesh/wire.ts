@@ -17,6 +17,8 @@ export interface Asking {
   instance: string;
   part?: number;
   parts?: number;
+  /** See `CallContext.leaseEnd`. */
+  leaseEnd?: number;
 }
 
 export interface Telling {
@@ -40,8 +42,6 @@ export type Answer = {
 export const HOLD_MS = 1000;
 /** A call that nobody has asked about for this long is aborted and forgotten. */
 export const ABANDONED_MS = 60_000;
-/** An organ looks for such calls this often in that time, and takes a new name whenever it does. */
-export const SWEEPS = 4;
 
 const HEADER = 'Autonomic-Call';
 

@@ -153,7 +153,8 @@ export interface Journal {
   commit(commit: Commit): Promise<string[] | undefined>;
   /** Takes the lease, unless someone has claimed the run since `fence` was read. Gives the new fence. */
   claim(run: string, fence: number, owner: Owner, until: number): Promise<number | undefined>;
-  renew(runs: readonly string[], owner: Owner, until: number): Promise<void>;
+  /** Gives those of the runs that are still the owner's. */
+  renew(runs: readonly string[], owner: Owner, until: number): Promise<string[]>;
 
   row(run: string): Promise<RunRow | undefined>;
   read(run: string): Promise<StoredRun | undefined>;

@@ -51,6 +51,7 @@ function contextOf({ host, run, site, step: { task, action }, halt }: Job): Call
   return {
     signal: halt.signal,
     site: hostOf(run.start),
+    leaseEnd: site.leaseEnd,
     caller: { ...caller, kind, cwd: relocated(host, caller.cwd), approved: task.approved, fence: site.fence },
   };
 }

@@ -33,6 +33,8 @@ interface Rest {
 interface Stint {
   rest: Promise<Rest>;
   runner?: Runner;
+  /** Set once the journal has the lease. */
+  leaseEnd?: number;
   wake?: Neighbours['wake'];
   /** Nobody waits for the run, but only to hear that it is stored. */
   onStored?(): void;
@@ -225,8 +227,10 @@ export class Dispatcher {
     if (!row) throw await noSuchRun(this.#journal, id);
     const isTaken = row.lease?.owner.id !== this.owner.id && isHeld(row, host.clock.now());
     if (row.endedAt !== undefined || isTaken) return { followUps: [] };
-    const fence = await this.#journal.claim(id, row.fence, this.owner, host.clock.now() + LEASE_MS);
+    const until = host.clock.now() + LEASE_MS;
+    const fence = await this.#journal.claim(id, row.fence, this.owner, until);
     if (fence === undefined) return { followUps: [] };
+    stint.leaseEnd = until;
 
     try {
       return this.#drive(stint, await this.#recover(row, fence));
@@ -277,7 +281,9 @@ export class Dispatcher {
       wake,
       isUnattended: () => this.#isUnattended(id),
       refreshTriggers: () => this.#triggers.folder.refresh(),
+      leaseEnd: () => stint.leaseEnd ?? 0,
       committed: ({ release }) => {
+        stint.leaseEnd ??= create?.lease?.until;
         stint.onStored?.();
         if (release?.wakeAt) this.#background.expect(release.wakeAt);
       },
@@ -332,10 +338,20 @@ export class Dispatcher {
 
   /** The runners meet any fault at their next commit, where there is someone to tell. */
   #look(renews: boolean): Promise<unknown> {
-    const until = this.#host.clock.now() + LEASE_MS;
     return Promise.allSettled([
       this.#journal.runsWithMail().then((runs) => runs.map((id) => this.poke(id))),
-      renews && this.#journal.renew([...this.#stints.keys()], this.owner, until),
+      renews && this.#renew(),
     ]);
+  }
+
+  /** Whoever took a run over may not have reached its commands, so they are ended from here too. */
+  async #renew(): Promise<void> {
+    const until = this.#host.clock.now() + LEASE_MS;
+    const held = new Map([...this.#stints].filter(([, { leaseEnd }]) => leaseEnd !== undefined));
+    const kept = new Set(await this.#journal.renew([...held.keys()], this.owner, until));
+    for (const [id, stint] of held) {
+      if (kept.has(id)) stint.leaseEnd = until;
+      else stint.runner?.interrupt();
+    }
   }
 }

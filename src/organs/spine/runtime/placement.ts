@@ -40,12 +40,14 @@ export class Site {
   readonly #host: Host;
   readonly #run: RunState;
   readonly fence: number;
+  readonly leaseEnd: CallContext['leaseEnd'];
   #prepared: Promise<void> | undefined;
 
-  constructor(host: Host, run: RunState, fence: number) {
+  constructor(host: Host, run: RunState, fence: number, leaseEnd?: () => number) {
     this.#host = host;
     this.#run = run;
     this.fence = fence;
+    this.leaseEnd = leaseEnd;
   }
 
   #context(signal?: AbortSignal): CallContext {

@@ -39,6 +39,8 @@ export interface Neighbours {
   carryChild(parent: RunState, wait: OpenWait): Promise<void>;
   /** Brings the triggers up to date with their files. */
   refreshTriggers(): Promise<void>;
+  /** When the run's lease ends, as last renewed. */
+  leaseEnd(): number;
   /** A commit is on the disk. */
   committed(commit: Commit): void;
   /** These runs have mail, or were triggered. */
@@ -82,7 +84,7 @@ export class Runner {
     this.#neighbours = neighbours;
     this.#recorder = recorder;
     this.#run = recorder.run;
-    this.#site = new Site(host, recorder.run, recorder.fence);
+    this.#site = new Site(host, recorder.run, recorder.fence, neighbours.leaseEnd);
     this.#heardUntil = host.caughtUp ? 0 : Number.POSITIVE_INFINITY;
   }
 

@@ -1,4 +1,5 @@
 import type { Host } from '../../../platform/host.ts';
+import { awaitLease } from '../../../platform/lease.ts';
 import { AutonomicError } from '../../../protocol/errors.ts';
 import { formatDuration } from '../../../protocol/units.ts';
 import type { Action, Fact, Outcome } from '../core/engine/entries.ts';
@@ -49,6 +50,8 @@ async function perform(
 ): Promise<Fact | undefined> {
   const { ticket, action } = step;
   const { clock } = host;
+  const { leaseEnd } = site;
+  if (leaseEnd && leaseEnd() <= clock.now()) await awaitLease(clock, { leaseEnd, signal: halt.signal });
   const limitMs = limitOf(step);
   const alarms: (() => void)[] = [];
   const timeOut = (): void =>

@@ -29,8 +29,11 @@ const AGENDA = `SELECT 'run' AS kind, id, wake_at AS at, n FROM runs WHERE wake_
                 UNION ALL SELECT 'firing', run, 1, n FROM firings
                 UNION ALL SELECT 'schedule', file, next_at, 0 FROM triggers WHERE next_at <= ?1
                 ORDER BY at, n`;
-const renewLeases = forRows(`WITH leases (id, owner, until) AS (VALUES {(?, ?, CAST(? AS BIGINT))})
-  UPDATE runs SET lease_until = until FROM leases WHERE runs.id = leases.id AND runs.owner = leases.owner`);
+const renewLeases = forRows<{
+  id: string;
+}>(`WITH leases (run, owner, until) AS (VALUES {(?, ?, CAST(? AS BIGINT))})
+  UPDATE runs SET lease_until = until FROM leases WHERE runs.id = leases.run AND runs.owner = leases.owner
+  RETURNING id`);
 
 interface Columns {
   n: number;
@@ -103,8 +106,9 @@ export class SqlJournal implements Journal {
     return (await this.#change(sql, JSON.stringify(owner), until, id, fence)) > 0 ? fence + 1 : undefined;
   }
 
-  async renew(runs: readonly string[], owner: Owner, until: number): Promise<void> {
-    await this.#writer.add(() => renewLeases(runs.map((id) => [id, JSON.stringify(owner), until])));
+  async renew(runs: readonly string[], owner: Owner, until: number): Promise<string[]> {
+    const leases = runs.map((id) => [id, JSON.stringify(owner), until]);
+    return (await this.#writer.add(() => renewLeases(leases))).map(({ id }) => id);
   }
 
   async row(id: string): Promise<RunRow | undefined> {
