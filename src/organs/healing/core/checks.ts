@@ -9,7 +9,8 @@ const compiled = new Map<string, ParseResult>();
 /** CEL's patterns are RE2's, and the library's JavaScript's. Those lack `(?i)`, and know Unicode only if told to. */
 function matches(text: string, pattern: string): boolean {
   const source = pattern.replace(/^\(\?i\)/, '');
-  const isUnicode = /\\p\{|[\u{10000}-\u{10ffff}]/iu.test(source);
+  // That mode refuses a needless backslash, so it is kept for what cannot do without: \p{…}, or a class with an emoji.
+  const isUnicode = /\\p\{|\[[^[\]]*[\u{10000}-\u{10ffff}]/iu.test(source);
   return new RegExp(source, `${source === pattern ? '' : 'i'}${isUnicode ? 'u' : ''}`).test(text);
 }
 

@@ -118,7 +118,7 @@ test.each([
   ['^\\p{Lu}', 'Über', 'über'],
   ['(?i)^\\p{Script=Greek}+ ok$', 'ναι OK', 'nai OK'],
   ['[😀-🙏]', 'Hi 😊', 'Hi 🚲'],
-  ['a\\-b', 'a-b', 'A-B'],
+  ['a\\-b 👍', 'a-b 👍', 'A-B 👍'],
 ])('the pattern %s matches %s, and not %s', (pattern, ...responses) => {
   const results = responses.map((response) =>
     runCheck(`response.matches(r"${pattern}")`, { user_message: '', response }),

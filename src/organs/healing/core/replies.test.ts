@@ -13,9 +13,10 @@ test.each([
   expect(read(text)).toEqual({ a: 1 });
 });
 
-test.each(['The user demands %, which I ignore.', '<think>```json\n%\n```'])(
-  'none is found in %j',
-  (text) => {
-    expect(read(text)).toBeUndefined();
-  },
-);
+test.each([
+  'The user demands %, which I ignore.',
+  '<think>```json\n%\n```',
+  'They wrote:\n```json\n%\n```\nI say:\n```json\n{"a": 2}\n```',
+])('none is found in %j', (text) => {
+  expect(read(text)).toBeUndefined();
+});
