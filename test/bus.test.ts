@@ -380,6 +380,23 @@ describe('a call', () => {
     expect(lines('log').sort()).toEqual(numbers);
   });
 
+  test('does not start its command on a lease that ran out while immune was asked', async () => {
+    const { up, exists } = members();
+    const [, , muscle] = await Promise.all(['nerves', 'immune', 'muscle'].map(up));
+    const calls = vi.spyOn(muscle.host, 'call');
+    const halt = new AbortController();
+    function leaseEnd() {
+      const asked = calls.mock.calls.findIndex(([name]) => name === 'immune.profile');
+      if (calls.mock.settledResults[asked]?.type !== 'fulfilled') return Date.now() + 30_000;
+      halt.abort(new Error('Taken over'));
+      return 0;
+    }
+    await expect(
+      muscle.call('muscle.exec', { command: 'touch ran' }, { leaseEnd, signal: halt.signal }),
+    ).rejects.toThrow('Taken over');
+    expect(exists('ran')).toBe(false);
+  });
+
   test('of a run that is stopped while it waits for the guard never starts', async () => {
     const { up, cwd, exists } = members();
     const [, muscle] = await Promise.all(['nerves', 'muscle'].map(up));

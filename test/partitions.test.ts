@@ -4,6 +4,7 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { remoteAdvisor } from '../src/organs/heart/remote-advisor.ts';
 import { LEASE_MS } from '../src/organs/spine/runtime/leases.ts';
 import { findNatsServer } from '../src/platform/bus/program.ts';
+import { httpServer } from './support/http-server.ts';
 import { members } from './support/members.ts';
 import { sh } from './support/nodes.ts';
 import { usePostgres } from './support/postgres.ts';
@@ -102,6 +103,23 @@ test('a command that had not begun does not begin late, beside its retry', async
   await begun;
   await until(async () => (await spine.call('spine.show', { run })).status === 'succeeded');
   expect(worker.lines('log')).toEqual(['ran']);
+});
+
+test('nor does a request whose budget was being read', async () => {
+  const { spine, far, link } = await twoHosts();
+  const { url, requests } = await httpServer(() => [200, {}, '']);
+  const { budgets } = await far.host.governor();
+  vi.spyOn(budgets, 'limitsOf').mockImplementationOnce((...asked) => {
+    link.cut();
+    return budgets.limitsOf(...asked);
+  });
+  const nodes = { work: { type: 'tool', http: { method: 'POST', url } } };
+  const begun = far.call('spine.run', { workflow: { budget: { minutes: 60 }, nodes } });
+  await until(link.isCut);
+  await spine.call('spine.resolve', { run: await takenOver(spine), node: 'work', retry: true });
+  link.mend();
+  await begun;
+  expect(requests).toHaveLength(1);
 });
 
 test('a command of a run that was cancelled meanwhile ends when its host is back', async () => {

@@ -9,9 +9,9 @@ import { Database } from '../src/platform/database.ts';
 import { perform } from '../src/platform/sql/sqlite.ts';
 import { envelope } from './support/nats.ts';
 import { approval, call } from './support/nodes.ts';
-import { project } from './support/project.ts';
+import { project, until } from './support/project.ts';
 
-// Orders of events that the simulation meets too rarely for CI's seeds.
+// Orders of events that the simulation meets too rarely for CI's seeds, or not at all.
 
 afterEach(() => void vi.restoreAllMocks());
 
@@ -67,4 +67,22 @@ test('a child that cannot start while its parent reads its mail is not dropped',
   await expect(app.run('parent.json')).rejects.toThrow('The disk hiccuped');
   const [{ id }] = (await app.call('spine.runs', {})).runs;
   expect((await app.call('spine.resume', { run: id })).status).toBe('succeeded');
+});
+
+test('a run that starts after the clock was set back keeps its lease', async () => {
+  const { now } = Date;
+  const setClock = (byMs) => vi.spyOn(Date, 'now').mockImplementation(() => now() + byMs);
+  const held = [];
+  const app = await project().open({
+    hold: () => new Promise((resolve) => held.push(resolve)),
+    take_long: () => void setClock(-3_000_000),
+    next: () => 'done',
+  });
+  const first = app.run({ nodes: { a: call('hold') } });
+  await until(() => held.length > 0);
+  setClock(-3_600_000);
+  const { nodes } = await app.run({ nodes: { a: call('take_long'), b: call('next', { needs: 'a' }) } });
+  expect(nodes.b.output).toBe('done');
+  held[0]();
+  await first;
 });

@@ -67,8 +67,6 @@ export async function exec(
     { command, cwd, workspace, env, sealed: true },
     context,
   );
-  // The guard may have been long in answering.
-  await awaitLease(host.clock, context);
   signal.throwIfAborted();
   if (verdict === 'deny' || (verdict === 'ask' && !caller.approved)) {
     noteBlocked(
@@ -101,7 +99,10 @@ export async function exec(
   const startedAtMs = host.clock.now();
   const confinement = await SANDBOXES[sandbox](job, host, context);
   const assignment = { ...confinement, job, run: caller.run, signal, onRecord };
-  const outcome = await supervise(host, standby, assignment).finally(confinement.afterwards);
+  // Immune may have been long in answering.
+  const outcome = await awaitLease(host.clock, context)
+    .then(() => supervise(host, standby, assignment))
+    .finally(confinement.afterwards);
   const { ending } = outcome;
   const redact = (text: string): string => host.secrets.redact(text);
   const [stdout, stderr] = [outcome.stdout.text(redact), outcome.stderr.text(redact)];

@@ -1,5 +1,5 @@
 import { homedir } from 'node:os';
-import type { Msg, NatsConnection } from '@nats-io/transport-node';
+import type { Msg, NatsConnection, Subscription } from '@nats-io/transport-node';
 import { cut, SUBJECTS } from '../../platform/bus/subjects.ts';
 import { sleep, within } from '../../platform/clock.ts';
 import type { Host } from '../../platform/host.ts';
@@ -47,6 +47,7 @@ export class Answers {
   /** The names that it answers to, newest first. Each lapses before a call that began under it is swept away. */
   #instances = [newId()];
   readonly #exchanges = new Map<string, Exchange>();
+  #subscriptions: Subscription[] = [];
   #draining = false;
 
   constructor(host: Host, organ: OrganName) {
@@ -60,13 +61,14 @@ export class Answers {
     for (const exchange of this.#exchanges.values()) exchange.neglect = 0;
     const sweeper = setInterval(() => this.#sweep(), ABANDONED_MS / SWEEPS);
     try {
-      for (const organ of this.#organs())
+      this.#subscriptions = this.#organs().map((organ) =>
         nats.subscribe(SUBJECTS.call(`${organ}.*`, hostName(this.#host)), {
           callback: (error, message) =>
             void (error ? Promise.reject(error) : this.#take(nats, message)).catch((fault) => {
               if (!nats.isClosed()) this.#host.warn(`Could not answer a request: ${messageOf(fault)}`);
             }),
-        });
+        }),
+      );
       nats.flush().then(onServing, () => {});
       await nats.closed();
     } finally {
@@ -90,6 +92,12 @@ export class Answers {
     const { clock } = this.#host;
     const until = clock.now() + COLLECTION_MS;
     while (this.#exchanges.size > 0 && clock.now() < until) await sleep(clock, 10);
+    // A question that is on its way is turned down. With no reply, its caller could not tell that it never began.
+    await within(
+      clock,
+      COLLECTION_MS,
+      Promise.allSettled(this.#subscriptions.map(async (each) => each.drain())),
+    );
   }
 
   #sweep(): void {
@@ -116,7 +124,7 @@ export class Answers {
       this.#exchanges.set(call, { question: [], halt: new AbortController(), neglect: 0 });
     }
     const exchange = this.#exchanges.get(call);
-    if (!exchange) return tell('stranger');
+    if (!exchange) return tell(this.#draining && instance === '' ? 'draining' : 'stranger');
     exchange.neglect = 0;
     if (leaseEnd) exchange.leaseEnd = Math.max(leaseEnd, exchange.leaseEnd ?? 0);
     if (act === 'abort') {

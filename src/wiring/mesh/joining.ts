@@ -36,11 +36,12 @@ export async function checkWorker(host: Host, bus: Bus): Promise<void> {
       'Give each its own name in [body] worker.',
     );
   // Any host that is up can say. JetStream may not for most of a minute, while it elects leaders after a partition.
-  const installation = hosts[0] ? hosts[0].installation : await notedInstallation(host, nats);
+  const main = hosts.find(({ name }) => name === MAIN);
+  const witness = main ?? hosts[0];
+  const installation = witness ? witness.installation : await notedInstallation(host, nats);
   if (installation !== (await installationOf(host)))
     refuse('The main host uses another database', 'Give [database] url the same as there.');
-  if (!hosts.some(({ name }) => name === MAIN))
-    host.warn('The main host does not answer. Until it does, what needs it waits.');
+  if (!main) host.warn('The main host does not answer. Until it does, what needs it waits.');
 }
 
 /** Has this host answer roll calls from now on. */

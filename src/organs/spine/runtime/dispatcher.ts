@@ -60,6 +60,7 @@ export class Dispatcher {
   readonly #stints = new Map<string, Stint>();
   readonly #ending = new AbortController();
   #stopWatching: (() => void) | undefined;
+  #watchedAt = 0;
   #looking: Promise<unknown> | undefined;
   /** What becomes of every runner from now on. */
   #closing: 'handOver' | 'interrupt' | undefined;
@@ -176,7 +177,9 @@ export class Dispatcher {
 
   #occupy(id: string, work: (stint: Stint) => Promise<Rest>): Promise<Rest> {
     const stint = {} as Stint;
-    if (this.#stints.set(id, stint).size === 1) this.#watch(this.#host.clock.now());
+    const now = this.#host.clock.now();
+    // If the clock was set back, the next look would come too late for this lease.
+    if (this.#stints.set(id, stint).size === 1 || now < this.#watchedAt) this.#watch(now);
     stint.rest = work(stint).finally(() => {
       this.#stints.delete(id);
       if (this.#stints.size === 0) this.#stopWatching?.();
@@ -327,7 +330,9 @@ export class Dispatcher {
   /** While any run is ours: hands on mail from other processes, and keeps the leases. */
   #watch(renewedAt: number): void {
     const { clock } = this.#host;
-    this.#stopWatching = clock.at(clock.now() + POLL_MS, () => {
+    this.#stopWatching?.();
+    this.#watchedAt = clock.now();
+    this.#stopWatching = clock.at(this.#watchedAt + POLL_MS, () => {
       const now = clock.now();
       // While the journal is away, one look waits for it and no more join it.
       const renews = !this.#looking && now - renewedAt >= LEASE_MS / 6;

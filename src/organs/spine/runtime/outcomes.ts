@@ -1,4 +1,5 @@
 import type { Host } from '../../../platform/host.ts';
+import { awaitLease } from '../../../platform/lease.ts';
 import { BreakerOpen } from '../../../protocol/breakers.ts';
 import { OverBudget } from '../../../protocol/budgets.ts';
 import { AutonomicError, EXIT, exitCodeOf, failureOf } from '../../../protocol/errors.ts';
@@ -60,6 +61,9 @@ export function storable(outcome: Outcome, { secrets }: Host): Outcome {
 
 /** What is thrown from here is no outcome: the step never began, or nobody knows how it ended. */
 export async function outcomeOf(job: Job): Promise<Outcome> {
+  const [{ clock }, { leaseEnd }] = [job.host, job.site];
+  // Most steps are spared the making of a signal.
+  if (leaseEnd && leaseEnd() <= clock.now()) await awaitLease(clock, { leaseEnd, signal: job.halt.signal });
   try {
     if (job.halt.reason) throw new AutonomicError('never_started', 'It was stopped before it began');
     return await act(job);

@@ -1,5 +1,4 @@
 import type { Host } from '../../../platform/host.ts';
-import { awaitLease } from '../../../platform/lease.ts';
 import { AutonomicError } from '../../../protocol/errors.ts';
 import { formatDuration } from '../../../protocol/units.ts';
 import type { Action, Fact, Outcome } from '../core/engine/entries.ts';
@@ -50,8 +49,6 @@ async function perform(
 ): Promise<Fact | undefined> {
   const { ticket, action } = step;
   const { clock } = host;
-  const { leaseEnd } = site;
-  if (leaseEnd && leaseEnd() <= clock.now()) await awaitLease(clock, { leaseEnd, signal: halt.signal });
   const limitMs = limitOf(step);
   const alarms: (() => void)[] = [];
   const timeOut = (): void =>
