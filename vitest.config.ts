@@ -19,9 +19,9 @@ class LongestFirst extends BaseSequencer {
 }
 
 export default defineConfig({
-  // Most system tests wait on other processes, so there can be a worker more than there are cores.
+  // Most system tests wait on other processes, so there can be more workers than cores.
   test: {
-    maxWorkers: availableParallelism() + 1,
+    maxWorkers: availableParallelism() + 2,
     sequence: { sequencer: LongestFirst },
     projects: (sandboxed ? [unit] : [unit, system]).map((test) => ({ test })),
   },
