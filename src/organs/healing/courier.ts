@@ -6,6 +6,9 @@ import { DATADOG_CASE, type Letter } from './outbox.ts';
 /** Longer than a look for a case and its making can take together. */
 const DATADOG_CLAIM_MS = 30_000;
 
+/** The events that mouth tells a person of. */
+const NOTICED = ['healing.case.opened', 'healing.verdicts.missing'];
+
 /** Publishes the events in the outbox. One that is published twice counts once. */
 export async function publishEvents({ host, outbox }: Clinic, signal: AbortSignal): Promise<void> {
   const context = { caller: asOrgan('healing', host.home), signal };
@@ -17,7 +20,7 @@ export async function publishEvents({ host, outbox }: Clinic, signal: AbortSigna
       context,
     );
     // Without a bus, mouth may not be following the events.
-    if (!host.bus && letter.name !== 'healing.budget.breached') await host.call('mouth.flush', {}, context);
+    if (!host.bus && NOTICED.includes(letter.name)) await host.call('mouth.flush', {}, context);
     outbox.remove(letter);
   }
 }

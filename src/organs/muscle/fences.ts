@@ -12,10 +12,11 @@ export class Fences {
   }
 
   /** Has `stop` end the commands of earlier runners. It does so once for each, or a late request would end its own. */
-  async raise(run: string, { fence }: Caller, stop: () => Promise<number>): Promise<number> {
+  async raise(run: string, caller: Caller, stop: () => Promise<number>): Promise<number> {
+    const { fence } = caller;
     if (fence === undefined) return stop();
+    if (this.isStale(run, caller)) return 0;
     const known = this.#newest.get(run);
-    if (known && fence < known.fence) return 0;
     const stopped = known?.fence === fence ? known.stopped.catch(stop) : stop();
     this.#newest.delete(run);
     this.#newest.set(run, { fence, stopped });
